@@ -1,0 +1,24 @@
+---
+namespace: npu
+name: health
+version: 0.1.0
+readme: README.md
+authors: [npu.health maintainers]
+description: Tells whether each Huawei Ascend NPU host is fit for a driver upgrade or a training job, and if not, why.
+license: [GPL-3.0-or-later]
+tags: [infrastructure, linux, monitoring, npu, ascend]
+repository: https://example.org/npu.health
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - benchmarks
+  - build
+  - collections
+  - demo
+  - extensions
+  - npu-health-report
+  - preflight.yml
+  - pyproject.toml
+  - requirements*.txt
+  - scripts
+  - tests

@@ -1,0 +1,64 @@
+"""What a check is, and how it comes by its facts. Private to this collection."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Generator, NamedTuple, TypeVar
+
+from ._host import Host
+from ._model import Finding, NoDriver, NotApplicable, Unseen
+from ._settings import HEALTH, INSTALL, JOB, PLAN, UPGRADE, Settings
+
+T = TypeVar("T")
+
+ALWAYS = (UPGRADE, PLAN, INSTALL, JOB, HEALTH)
+WHEN_IDLE = (UPGRADE, INSTALL, JOB)
+
+# A check yields its findings, and returns what it saw for the case that there are none.
+Findings = Generator[Finding, None, str]
+
+
+class Facts:
+    """One check's view of a host."""
+
+    def __init__(self, host: Host, settings: Settings) -> None:
+        self._host = host
+        self.settings = settings
+        self.gaps: list[Finding] = []
+
+    def get(self, probe: Callable[..., T], *arguments: Any) -> T:
+        """A fact without which the check cannot go on."""
+        try:
+            return probe(self._host, *arguments)
+        except NoDriver:
+            if self.settings.profile == INSTALL:
+                raise NotApplicable("no driver is installed yet") from None
+            raise
+
+    def attempt(self, probe: Callable[..., T], *arguments: Any) -> T | None:
+        """A fact without which the check can find other faults, but cannot pass."""
+        try:
+            return self.get(probe, *arguments)
+        except Unseen as error:
+            self.gaps.append(error.finding)
+        except NotApplicable:
+            pass
+        return None
+
+    def hint(self, probe: Callable[..., T], *arguments: Any) -> T | None:
+        """A fact that only makes a finding more precise."""
+        try:
+            return self.get(probe, *arguments)
+        except (Unseen, NotApplicable):
+            return None
+
+
+class Check(NamedTuple):
+    id: str
+    profiles: tuple[str, ...]
+    judge: Callable[[Facts], Findings]
+    waits: bool  # a failure may pass by itself, so it is worth `idle_wait`
+
+
+def check(id: str, profiles: tuple[str, ...], waits: bool = False) -> Callable[[Callable[[Facts], Findings]], Check]:
+    """Declare a check. Its docstring becomes its entry in docs/checks.md."""
+    return lambda judge: Check(id, profiles, judge, waits)

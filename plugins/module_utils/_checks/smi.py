@@ -1,0 +1,77 @@
+"""Does the vendor's management tool work?"""
+
+from __future__ import annotations
+
+from .._check import ALWAYS, Facts, Findings, check
+from .._model import Finding, Missing, count
+from .._probes import driver, processes, smi
+
+
+@check("smi.installed", ALWAYS)
+def installed(facts: Facts) -> Findings:
+    """npu-smi is installed.
+
+    Reads: the task's `PATH`, then the vendor's usual folders.
+    Blocks: when it is missing; with the profile `install`, only if a driver is installed.
+    Cure: install the driver.
+    Evidence: the vendor's installer.
+    """
+    try:
+        return f"npu-smi is {facts.get(driver.tool, 'npu-smi')}"
+    except Missing as error:
+        # A directory in its place is for driver.paths to report.
+        yield error.finding if error.finding.cause.startswith("/") else error.as_failure()
+    return ""
+
+
+@check("smi.responds", ALWAYS)
+def responds(facts: Facts) -> Findings:
+    """npu-smi answers with a whole table.
+
+    Reads: `npu-smi info`; after error -8005 also the device nodes and who holds them.
+    Blocks: when it fails, hangs, or prints a table that is unknown or cut short.
+    Cure: depends on the error code, which the finding explains.
+    Evidence: real captures of every family, and of four failures.
+    """
+    try:
+        table = facts.get(smi.table)
+    except smi.Refused as error:
+        finding = error.as_failure()
+        yield _with_likely_cause(facts, finding) if error.code == smi.INTERNAL_ERROR else finding
+        return ""
+    yield from smi.gap(table)
+    return f"npu-smi lists {count(len(table.chips), 'chip')}, driver {table.version or 'not stated'}"
+
+
+def _with_likely_cause(facts: Facts, finding: Finding) -> Finding:
+    """-8005 has causes that a restart would not cure, or that it would cure by killing a job."""
+    nodes = facts.hint(driver.nodes)
+    if nodes is not None and driver.MANAGER_NODE not in nodes:
+        return finding._replace(
+            message=f"{finding.message}, and {driver.MANAGER_NODE} is missing",
+            fix="The driver is not loaded. After a boot give it three minutes; after a kernel update install it again.",
+        )
+    holders = facts.hint(processes.holders)
+    if holders and holders.nodes:
+        return finding._replace(
+            message=f"{finding.message}, while pid {', '.join(map(str, holders.nodes))} holds NPU nodes",
+            fix="Let that work end or stop it, then check again before you restart anything.",
+        )
+    return finding._replace(fix="The device has not started. Unless an MCU upgrade is under way, restart the host.")
+
+
+@check("mcu.responds", ALWAYS)
+def mcu_responds(facts: Facts) -> Findings:
+    """The cards' management units answer.
+
+    Reads: `npu-smi info -l`.
+    Blocks: when it fails, hangs or lists no card.
+    Cure: wait for an MCU upgrade to end, or power-cycle the host.
+    Evidence: real captures (310, 310P, 910B).
+    """
+    facts.get(smi.table)
+    try:
+        return f"npu-smi lists {count(len(facts.get(smi.cards)), 'card')}"
+    except smi.Refused as error:
+        yield error.as_failure()._replace(fix="Unless an MCU upgrade is under way, power-cycle the host.")
+    return ""

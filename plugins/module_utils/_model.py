@@ -1,0 +1,80 @@
+"""The words that probes, checks and reports share. Private to this collection."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+PASS, WARN, FAIL, UNKNOWN, SKIP = "pass", "warn", "fail", "unknown", "skip"
+READY, BLOCKED, UNREACHABLE = "ready", "blocked", "unreachable"
+
+RIGHTS = "rights"  # the cause that all missing rights share, so that they give one error
+
+
+class Finding(NamedTuple):
+    """One thing wrong. Subject and message read as one sentence; the fix is the next step."""
+
+    status: str
+    subject: str
+    message: str
+    fix: str
+    cause: str = ""  # an unknown finding is folded into another finding with the same cause
+
+
+def fail(subject: str, message: str, fix: str) -> Finding:
+    return Finding(FAIL, subject, message, fix)
+
+
+def warn(subject: str, message: str, fix: str) -> Finding:
+    return Finding(WARN, subject, message, fix)
+
+
+class NotApplicable(Exception):
+    """The question does not arise on this host; the text says why."""
+
+
+class Unseen(Exception):
+    """Something could not be seen, so nothing that rests on it may pass."""
+
+    def __init__(self, subject: str, message: str, fix: str, cause: str = "") -> None:
+        super().__init__(f"{subject} {message}")
+        self.finding = Finding(UNKNOWN, subject, message, fix, cause or str(self))
+
+    def as_failure(self) -> Finding:
+        """For the one check to which this gap is itself the fault."""
+        return self.finding._replace(status=FAIL)
+
+
+class Missing(Unseen):
+    """A file or tool is not there."""
+
+
+class NoDriver(Missing):
+    """Something is not there because no NPU driver is installed."""
+
+
+class Denied(Unseen):
+    """We lack a right, which says nothing about the hardware."""
+
+    def __init__(self, subject: str, message: str = "may not be read by this user") -> None:
+        super().__init__(subject, message, "Run again as root, with --become.", RIGHTS)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a host's text cannot drive a terminal or forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def excerpt(text: str, limit: int = 200) -> str:
+    """The end of a tool's output, where its complaint is, on one line."""
+    line = " ".join(text[-20 * limit :].split())
+    return line if len(line) <= limit else "..." + line[-limit:]
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def sentence(check: str, finding: dict[str, Any]) -> str:
+    return f"{check}: {finding['subject']} {finding['message']}. {finding['fix']}"

@@ -1,0 +1,27 @@
+"""What the modules share: Ansible's options in, a result out. Private to this collection."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Sequence
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ._check import Check, Facts
+from ._engine import Inspection
+from ._settings import BadSetting, Settings
+
+
+def settings_of(module: AnsibleModule) -> Settings:
+    try:
+        return Settings.of(module.params)
+    except BadSetting as error:
+        module.fail_json(msg=str(error))
+        raise
+
+
+def exit_with_facts(module: AnsibleModule, checks: Sequence[Check], read: Callable[[Facts], dict[str, Any]]) -> None:
+    """The whole of an info module: its facts, and the events that rest on them."""
+    inspection = Inspection(settings_of(module))
+    result = inspection.judge(checks)
+    facts = inspection.peek(read) or {}
+    module.exit_json(changed=False, events=result["events"], error_messages=result["error_messages"], **facts)

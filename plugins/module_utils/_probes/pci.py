@@ -1,0 +1,93 @@
+"""The NPUs on the PCI bus, from lspci and sysfs."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from .._host import Host, probe
+from .._model import Missing, Unseen, excerpt
+
+SYSFS = "/sys/bus/pci/devices"
+HEADING = re.compile(r"^(?=(?:[0-9a-f]{4,}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] )", re.MULTILINE)
+# With names, numbers or both. The same vendor and class also make the Kunpeng ZIP engine, whose id is not dxxx.
+NPU = re.compile(
+    r"(?P<address>\S+) (?:1200|Processing accelerators[^:]*): "
+    r"(?:.*19e5:|Huawei.* Device )(?P<id>d[0-9a-f]{3})\b\]?(?: \(rev (?P<revision>[0-9a-f]{2})\))?"
+)
+VIRTUAL_FUNCTION_ID = "d805"
+DUO = ("d500", "0110")  # device and subsystem id of the Atlas 300I Duo
+
+
+class Link(NamedTuple):
+    speed_gts: float
+    width: int
+
+    def __str__(self) -> str:
+        return f"{self.speed_gts:g} GT/s x{self.width}"
+
+
+class Function(NamedTuple):
+    address: str
+    device_id: str
+    subsystem_id: str | None
+    revision: str | None
+    driver: str | None
+    link: Link | None  # lspci shows links to root only
+    link_capability: Link | None
+    responds: bool
+
+    @property
+    def chips(self) -> int:
+        return 2 if (self.device_id, self.subsystem_id) == DUO else 1
+
+
+def parse(text: str) -> list[Function]:
+    functions = []
+    for block in HEADING.split(text):
+        npu = NPU.match(block)
+        if npu and npu["id"] != VIRTUAL_FUNCTION_ID:
+            subsystem = re.search(r"Subsystem: .*\b([0-9a-f]{4})\]?\s*$", block, re.MULTILINE)
+            driver = re.search(r"Kernel driver in use: (\S+)", block)
+            functions.append(
+                Function(
+                    address=npu["address"] if npu["address"].count(":") == 2 else f"0000:{npu['address']}",
+                    device_id=npu["id"],
+                    subsystem_id=subsystem[1] if subsystem else None,
+                    revision=npu["revision"],
+                    driver=driver[1] if driver else None,
+                    link=_link("LnkSta", block),
+                    link_capability=_link("LnkCap", block),
+                    responds=npu["revision"] != "ff" and "Unknown header type 7f" not in block,
+                )
+            )
+    return functions
+
+
+def _link(register: str, block: str) -> Link | None:
+    found = re.search(rf"{register}:.*Speed (\d+(?:\.\d+)?)GT/s.*Width x(\d+)", block)
+    return Link(float(found[1]), int(found[2])) if found else None
+
+
+@probe
+def functions(host: Host) -> list[Function]:
+    """The physical functions."""
+    lspci = host.ask("which", "lspci")
+    if not lspci:
+        raise Missing("lspci", "is missing", "Install pciutils, which the driver's installer needs too.")
+    output = host.run(lspci, "-D", "-n", "-vv", "-d", "19e5::1200")
+    if output.status:
+        said = excerpt(output.stderr or output.stdout) or "no output"
+        raise Unseen("lspci", f"fails with exit status {output.status}: {said}", "Run it on the host.")
+    if output.stdout.strip() and not HEADING.search(output.stdout):
+        raise Unseen("lspci", f"printed no device but: {excerpt(output.stdout)}", "Run it on the host.")
+    return [
+        function._replace(responds=function.responds and not _reads_all_ones(host, function.address))
+        for function in parse(output.stdout)
+        if host.kind(f"{SYSFS}/{function.address}/physfn") is None
+    ]
+
+
+def _reads_all_ones(host: Host, address: str) -> bool:
+    """Newer lspci shows the revision that the kernel cached at boot, so ask the device itself."""
+    return bool(host.find("head", f"{SYSFS}/{address}/config", 4) == "ffffffff")

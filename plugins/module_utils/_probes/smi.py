@@ -1,0 +1,111 @@
+"""Asking npu-smi, and what its refusals mean."""
+
+from __future__ import annotations
+
+import re
+
+from .._command import Output
+from .._host import Host, probe
+from .._model import Denied, Finding, Unseen, excerpt
+from . import driver, smi_table
+from .smi_table import Chip, Table
+
+ERROR_CODE = re.compile(r"(?<![\w.-])-[89]\d{3}\b")
+MISSING_LIBRARY = re.compile(r"error while loading shared libraries: ([^\s:]+)")
+INTERNAL_ERROR = -8005
+NOT_PERMITTED = -8002
+
+REINSTALL = "Install the driver again."
+RETRY = "Try again in three minutes, which a driver may need after a boot."
+REBOOT = "Look in dmesg for the chip, then reboot the host."
+ON_THE_HOST = "Run the check on the host itself, not in a container."
+CODES = {
+    -8001: ("bad parameter, also seen with a damaged driver", REINSTALL),
+    NOT_PERMITTED: ("not permitted", ON_THE_HOST),
+    INTERNAL_ERROR: ("internal error", REBOOT),
+    -8006: ("timed out", RETRY),
+    -8007: ("bad device id", REBOOT),
+    -8008: ("no such device", REBOOT),
+    -8009: ("a chip does not answer the driver", REBOOT),
+    -8010: ("sending to a chip failed", REBOOT),
+    -8011: ("receiving from a chip failed", REBOOT),
+    -8012: ("not ready", RETRY),
+    -8013: ("not allowed in a container", ON_THE_HOST),
+    -8017: ("an upgrade is under way", "Wait for that upgrade to end."),
+    -8020: ("a container owns the chip, which is no hardware fault", f"Stop that container. {ON_THE_HOST}"),
+}
+# npu-smi's own codes, and the library's codes that mean the same.
+TWINS = {-9021: -8017, **{code - 1000: code for code in (-8001, -8002, -8006, -8007, -8008, -8012, -8013)}}
+
+
+class Refused(Unseen):
+    """npu-smi ran, and said that it failed."""
+
+    def __init__(self, command: str, message: str, fix: str, code: int | None = None) -> None:
+        super().__init__(command, message, fix)
+        self.code = code
+
+
+def refusal(host: Host, command: str, output: Output) -> Unseen | None:
+    """Status and text are judged together: neither alone is documented to show every failure."""
+    text = f"{output.stdout}\n{output.stderr}"
+    found = ERROR_CODE.search(text)
+    code = TWINS.get(int(found[0]), int(found[0])) if found else None
+    library = MISSING_LIBRARY.search(text)
+    closed = code in (INTERNAL_ERROR, NOT_PERMITTED) or library or "permission denied" in text.lower()
+    if closed and not host.ask("is_root"):
+        return Denied(command, f"does not work for this user ({excerpt(text)})")
+    if library:
+        fix = f"The library is not under {driver.prefix(host)}/driver/lib64. {REINSTALL}"
+        return Refused(command, f"cannot load {library[1]}", fix)
+    if found and code in CODES:
+        meaning, fix = CODES[code]
+        return Refused(command, f"fails with {found[0]} ({meaning})", fix, code)
+    if found or output.status:
+        said = excerpt(text) or "no output"
+        return Refused(command, f"fails with exit status {output.status}: {said}", "Run it on the host and read dmesg.")
+    return None
+
+
+def unreadable(command: str, message: str) -> Unseen:
+    fix = "Run it on the host. If its output looks sound, send npu.health a recording (npu_health_record=true)."
+    return Unseen(command, message, fix)
+
+
+@probe
+def table(host: Host) -> Table:
+    """Its chips are true but may not be all: see `gap`."""
+    output = driver.run_tool(host, "npu-smi", "info", changing=True)
+    try:
+        found = smi_table.parse(output.stdout)
+    except smi_table.BadTable as error:
+        raise refusal(host, "npu-smi info", output) or unreadable("npu-smi info", str(error)) from None
+    if output.status and not found.flaw:
+        return found._replace(flaw=f"printed a table but ended with exit status {output.status}")
+    return found
+
+
+def gap(found: Table) -> list[Finding]:
+    return [unreadable("npu-smi info", found.flaw).finding] if found.flaw else []
+
+
+def chips(host: Host) -> list[Chip]:
+    """All the chips that the driver knows."""
+    found = table(host)
+    if found.flaw:
+        raise unreadable("npu-smi info", found.flaw)
+    return found.chips
+
+
+def parse_cards(text: str) -> list[int]:
+    return [int(card) for card in re.findall(r"^\s*NPU ID\s*:\s*(\d+)", text, re.MULTILINE)]
+
+
+@probe
+def cards(host: Host) -> list[int]:
+    table(host)  # if that fails, this would only fail the same way
+    output = driver.run_tool(host, "npu-smi", "info", "-l")
+    found = parse_cards(output.stdout)
+    if output.status or not found:
+        raise refusal(host, "npu-smi info -l", output) or unreadable("npu-smi info -l", "lists no card")
+    return found

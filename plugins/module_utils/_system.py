@@ -1,0 +1,186 @@
+"""The live operating system. Private to this collection.
+
+Each public method answers one question with plain JSON data, so that the answer can be recorded and replayed.
+"""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import pwd
+import re
+import shutil
+import socket
+import stat
+import threading
+import time
+from typing import Any
+
+from . import _procfs
+from ._command import MAX_BYTES, Aborted, Command
+from ._model import Unseen
+
+SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+FILE_KINDS = {stat.S_IFDIR: "directory", stat.S_IFREG: "file", stat.S_IFCHR: "device", stat.S_IFSOCK: "socket"}
+
+
+def out_of_time() -> Unseen:
+    return Unseen(
+        "the host",
+        "did not answer every question within its deadline",
+        "Look for a slow or stuck tool, or raise npu_health_deadline.",
+    )
+
+
+class System:
+    def __init__(self, command_timeout: float, deadline: float) -> None:
+        self._command_timeout = command_timeout
+        self._end = time.monotonic() + deadline
+        self._turns: dict[str, threading.Lock] = {}
+        self._stuck: dict[str, Unseen] = {}
+        self._starting = threading.Lock()
+        self._sessions: set[int] = set()
+
+    def _timeout(self) -> float:
+        left = self._end - time.monotonic()
+        if left <= 0:
+            raise out_of_time()
+        return min(self._command_timeout, left)
+
+    def run(self, tool: str, *arguments: str, libraries: tuple[str, ...] = ()) -> list[Any]:
+        """Each tool takes one call at a time, as the vendor demands, and no more once a call has hung."""
+        environment = dict(os.environ, LC_ALL="C")
+        if libraries:
+            inherited = environment.get("LD_LIBRARY_PATH")
+            environment["LD_LIBRARY_PATH"] = ":".join(filter(None, (inherited, *libraries)))
+        with self._turns.setdefault(tool, threading.Lock()):
+            if tool in self._stuck:
+                raise self._stuck[tool]
+            timeout = self._timeout()
+            with self._starting:
+                command = Command([tool, *arguments], environment)
+                self._sessions.add(command.session)
+            try:
+                return list(command.finish(timeout))
+            except Aborted as error:
+                limit = "command_timeout" if timeout == self._command_timeout else "deadline"
+                self._stuck[tool] = Unseen(
+                    " ".join((os.path.basename(tool), *arguments)),
+                    str(error),
+                    "Look in dmesg for driver errors: a process that cannot be killed is stuck in the kernel and "
+                    f"needs a reboot. If the tool is only slow, raise npu_health_{limit}.",
+                )
+                raise self._stuck[tool] from None
+
+    def which(self, name: str, folders: tuple[str, ...] = ()) -> str | None:
+        search = [*os.get_exec_path(), *folders, *SYSTEM_FOLDERS]
+        path = os.pathsep.join(filter(os.path.isabs, search))
+        # A tool that we may not run is still there, and running it names the missing right.
+        return shutil.which(name, path=path) or shutil.which(name, os.F_OK, path)
+
+    def read(self, path: str) -> str:
+        return self._bytes(path, MAX_BYTES + 1).decode("utf-8-sig", "replace")
+
+    def head(self, path: str, size: int) -> str:
+        return self._bytes(path, size).hex()
+
+    def _bytes(self, path: str, size: int) -> bytes:
+        # Without O_NONBLOCK, a named pipe in a file's place would hang us.
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+            return self._bounded(file.read(size) or b"")
+
+    @staticmethod
+    def _bounded(content: bytes) -> bytes:
+        if len(content) > MAX_BYTES:
+            raise OSError(errno.EFBIG, f"larger than {MAX_BYTES >> 20} MiB")
+        return content
+
+    def names(self, folder: str) -> list[str]:
+        return sorted(os.listdir(folder))
+
+    def link(self, path: str) -> str:
+        return os.readlink(path)
+
+    def stat(self, path: str) -> dict[str, Any]:
+        found = os.stat(path)
+        kind = FILE_KINDS.get(stat.S_IFMT(found.st_mode), "other")
+        return {"kind": kind, "mode": stat.S_IMODE(found.st_mode), "uid": found.st_uid, "gid": found.st_gid}
+
+    def variable(self, name: str) -> str:
+        return os.environ.get(name, "")
+
+    def is_root(self) -> bool:
+        return os.geteuid() == 0
+
+    def user_name(self, uid: int) -> str:
+        try:
+            return pwd.getpwuid(uid).pw_name
+        except KeyError:
+            return str(uid)
+
+    def open_files(self, pattern: str) -> dict[str, Any]:
+        """Who has a matching path open, our own tools aside, and which processes were closed to us."""
+        wanted = re.compile(pattern)
+        pids = _procfs.pids()
+        closed = [] if 1 in pids else [1]  # /proc is mounted with hidepid
+        holders = []
+        for pid in pids:
+            try:
+                paths = _procfs.open_paths(pid, wanted)
+            except PermissionError:
+                closed += [pid] if _procfs.is_alive(pid) else []
+                continue
+            found = _procfs.stat(pid) if paths else None
+            with self._starting:
+                if found and found.session not in self._sessions:
+                    holders.append([pid, paths])
+        return {"holders": holders, "closed": closed}
+
+    def processes_named(self, *names: str) -> list[list[Any]]:
+        return [[pid, found.name] for pid, found in _procfs.table().items() if found.name in names]
+
+    def process(self, pid: int) -> dict[str, Any] | None:
+        """Never the command line or the environment, where secrets are."""
+        found = _procfs.stat(pid)
+        try:
+            uid = int(_procfs.read(pid, "status").partition("\nUid:")[2].split()[0])
+            cgroups = _procfs.read(pid, "cgroup")
+        except _procfs.GONE:
+            return None
+        if not found:
+            return None
+        lineage = _procfs.lineage(pid)
+        return {"name": found.name, "state": found.state, "uid": uid, "cgroups": cgroups, "lineage": lineage}
+
+    def connect(self, path: str) -> None:
+        self._connected(path).close()
+
+    def _connected(self, path: str) -> socket.socket:
+        timeout = self._timeout()
+        connection = socket.socket(socket.AF_UNIX)
+        connection.settimeout(timeout)
+        try:
+            connection.connect(path)
+        except OSError:
+            connection.close()
+            raise
+        return connection
+
+    def get(self, path: str, url: str) -> Any:
+        """JSON from an HTTP server on a Unix socket; None for 404."""
+        import http.client  # slow to load, and only hosts with a container engine need it
+
+        connection = http.client.HTTPConnection("localhost")
+        connection.sock = self._connected(path)
+        try:
+            connection.request("GET", url)
+            response = connection.getresponse()
+            body = self._bounded(response.read(MAX_BYTES + 1))
+        except http.client.HTTPException as error:
+            raise OSError(errno.EPROTO, f"no HTTP answer ({type(error).__name__})") from None
+        finally:
+            connection.close()
+        if response.status not in (200, 404):
+            raise OSError(errno.EPROTO, f"HTTP status {response.status}")
+        return json.loads(body) if response.status == 200 else None

@@ -1,0 +1,72 @@
+"""From what the checks found to a host's events and verdict. Private to this collection."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ._model import BLOCKED, FAIL, PASS, READY, SKIP, UNKNOWN, WARN, Finding, printable, sentence
+from ._settings import Settings
+
+WORST_FIRST = (FAIL, UNKNOWN, WARN)
+
+
+class Outcome(NamedTuple):
+    check: str
+    findings: list[Finding]
+    summary: str = ""
+    applies: bool = True
+
+
+def conclude(outcomes: list[Outcome], settings: Settings) -> dict[str, Any]:
+    blocking = WORST_FIRST if settings.strict else (FAIL, UNKNOWN)
+    owners = _owners(outcomes)
+    events = [_event(outcome, owners, blocking) for outcome in outcomes]
+    errors = [
+        sentence(event["check"], finding) for event in events for finding in event["findings"] if finding["blocks"]
+    ]
+    return {"verdict": BLOCKED if errors else READY, "error_messages": errors, "events": events}
+
+
+def _owners(outcomes: list[Outcome]) -> dict[str, tuple[str, Finding]]:
+    """For each cause, the one finding that reports it: a failure if there is one, or else the first."""
+    owners: dict[str, tuple[str, Finding]] = {}
+    for status in (FAIL, UNKNOWN):
+        for outcome in outcomes:
+            for finding in outcome.findings:
+                if finding.status == status and finding.cause:
+                    owners.setdefault(finding.cause, (outcome.check, finding))
+    return owners
+
+
+def _event(outcome: Outcome, owners: dict[str, tuple[str, Finding]], blocking: tuple[str, ...]) -> dict[str, Any]:
+    own, reported_by = [], ""
+    for finding in outcome.findings:
+        owner = owners.get(finding.cause, (outcome.check, finding))
+        if finding.status == UNKNOWN and owner != (outcome.check, finding):
+            reported_by = f"not checked, see {owner[0]}: {owner[1].subject} {owner[1].message}"
+        else:
+            own.append(finding)
+    own.sort(key=lambda finding: WORST_FIRST.index(finding.status))
+    if own:
+        more = f" (and {len(own) - 1} more)" if len(own) > 1 else ""
+        status, summary = own[0].status, f"{own[0].subject} {own[0].message}{more}"
+    elif reported_by:
+        status, summary = SKIP, reported_by
+    else:
+        status, summary = PASS if outcome.applies else SKIP, outcome.summary
+    return {
+        "check": outcome.check,
+        "status": status,
+        "summary": printable(summary),
+        "findings": [_plain(finding, finding.status in blocking) for finding in own],
+    }
+
+
+def _plain(finding: Finding, blocks: bool) -> dict[str, Any]:
+    return {
+        "subject": printable(finding.subject),
+        "message": printable(finding.message),
+        "fix": printable(finding.fix),
+        "status": finding.status,
+        "blocks": blocks,
+    }

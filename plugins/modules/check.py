@@ -1,0 +1,151 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: check
+short_description: Tell whether an Ascend NPU host is fit for an upgrade or a job
+description:
+  - Runs a set of checks in one call and gives a verdict. Each error names the culprit and the next step.
+  - What could not be seen is V(unknown) and blocks. Telling whether the chips are idle takes root.
+  - A host that cannot be reached, or has no usable Python, gets a verdict too.
+author: npu.health maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npu.health.options
+  - npu.health.options.npu_num
+  - npu.health.options.force
+  - npu.health.options.profile
+options:
+  select:
+    description: Check ids or globs, such as V(chip.*), to run instead of the profile's. Each must match a check.
+    type: list
+    elements: str
+  skip:
+    description: Check ids or globs to leave out. Each must match a check.
+    type: list
+    elements: str
+  strict:
+    description: Warnings block too.
+    type: bool
+    default: false
+  idle_wait:
+    description: Seconds to wait for busy chips to fall idle. V(0) looks once.
+    type: float
+    default: 10
+  enforce:
+    description: Fail a host that is not ready. If V(false), only report.
+    type: bool
+    default: true
+  record:
+    description: Save all that was read on the host as C(recordings/<host>.json) in the report folder.
+    type: bool
+    default: false
+  report_dir:
+    description: The report folder, on the controller. A relative path starts from the current folder.
+    type: path
+    default: npu-health-report
+  replay:
+    description:
+      - A recording on the controller to judge instead of the host, which is then not contacted.
+      - The recorded settings apply, except for those that are set now.
+    type: path
+"""
+
+EXAMPLES = r"""
+- name: Stop unless the host is fit for a driver upgrade
+  npu.health.check:
+    npu_num: 8
+  become: true
+
+- name: Look at the chips of a host that is at work, and go on whatever they say
+  npu.health.check:
+    select: [chip.*]
+    enforce: false
+  register: chips
+"""
+
+RETURN = r"""
+verdict:
+  description: Whether the host may go on.
+  returned: always
+  type: str
+  choices: [ready, blocked, unreachable]
+error_messages:
+  description: One line for each finding that blocks.
+  returned: always
+  type: list
+  elements: str
+  sample: ["chip.health: NPU 3 chip 0 (0000:82:00.0) reports Alarm, expected OK. Read its fault codes with: ..."]
+stop:
+  description: Whether the verdict fails the host, which is when it is not V(ready) and O(enforce=true).
+  returned: always
+  type: bool
+recording:
+  description: Where the recording was saved.
+  returned: when O(record=true)
+  type: str
+events:
+  description:
+    - One for each chosen check, in a stable order.
+    - A host on which no check could run has the single event V(host.settings), V(host.reachable), V(host.python) or
+      V(host.module).
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    check:
+      description: The check's id.
+      type: str
+      sample: chip.health
+    status:
+      description: The worst status among the findings; V(pass) or V(skip) if there are none.
+      type: str
+      choices: [pass, warn, fail, unknown, skip]
+    summary:
+      description: What was seen, or why the check was skipped.
+      type: str
+    findings:
+      description: What is wrong, worst first.
+      type: list
+      elements: dict
+      contains:
+        subject:
+          description: The chip, PCI address, process, container or path at fault.
+          type: str
+        message:
+          description: What was seen, against what was expected.
+          type: str
+        fix:
+          description: The next step.
+          type: str
+        status:
+          description: How bad it is.
+          type: str
+          choices: [warn, fail, unknown]
+        blocks:
+          description: Whether it is among RV(error_messages).
+          type: bool
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import _catalog, _recording
+from ..module_utils._engine import Inspection
+from ..module_utils._module import settings_of
+from ..module_utils._settings import check_spec
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=check_spec(), supports_check_mode=True)
+    settings = settings_of(module)
+    checks = _catalog.choose(settings)
+    inspection = Inspection(settings)
+    result = inspection.judge(checks)
+    if module.params["record"]:
+        result["recording"] = _recording.dump(inspection.host, settings, checks)
+    module.exit_json(changed=False, **result)
+
+
+if __name__ == "__main__":
+    main()

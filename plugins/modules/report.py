@@ -1,0 +1,50 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: report
+short_description: Print the fleet's summary and write its reports
+description:
+  - Gathers each host's C(npu_health_result), prints the summary and writes the report files on the controller.
+  - It covers the hosts that have a result, and counts a host of the play that has none as blocked.
+  - Run it with C(run_once), as the role P(npu.health.report#role) does.
+author: npu.health maintainers (!UNKNOWN)
+options:
+  report_dir:
+    description:
+      - The report folder, on the controller. A relative path starts from the current folder.
+      - If not given, it is taken from the variable C(npu_health_report_dir).
+    type: path
+    default: npu-health-report
+attributes:
+  action:
+    description: Runs on the controller and contacts no host.
+    support: full
+  check_mode:
+    description: Writes the reports in check mode too, since they are what a dry run is for.
+    support: full
+  diff_mode:
+    description: Reports are not shown as differences.
+    support: none
+"""
+
+EXAMPLES = r"""
+- name: Summarise the fleet
+  npu.health.report:
+  run_once: true
+  register: fleet
+"""
+
+RETURN = r"""
+counts:
+  description: How many hosts have each verdict.
+  returned: always
+  type: dict
+  sample: {ready: 497, blocked: 2, unreachable: 1}
+report:
+  description: The path of C(report.json).
+  returned: success
+  type: str
+"""

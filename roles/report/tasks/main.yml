@@ -1,0 +1,4 @@
+---
+- name: Summarise the fleet and write the reports
+  npu.health.report:
+  run_once: true # noqa: run-once[task]

@@ -1,0 +1,75 @@
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from controller import Controller
+from sim import engines as sim_engines
+from sim import namespace, ssh
+from sim.host import SimHost
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI nothing may be missing, so there a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("NPU_HEALTH_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"not allowed here: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def make_host(cleanup):
+    if reason := namespace.why_not():
+        pytest.skip(reason)
+
+    def make(hardware="910B"):
+        host = SimHost(hardware)
+        cleanup.callback(host.close)
+        return host
+
+    return make
+
+
+@pytest.fixture
+def host(make_host):
+    """A sound host with eight 910B chips."""
+    return make_host()
+
+
+@pytest.fixture
+def root():
+    if not namespace.IS_ROOT:
+        pytest.skip("needs root")
+
+
+@pytest.fixture
+def sshd(root):
+    if not (os.path.exists(ssh.SSHD) and shutil.which("sudo")):
+        pytest.skip("needs openssh-server and sudo")
+
+
+@pytest.fixture
+def engines(root, make_host, cleanup):
+    if absent := sim_engines.missing():
+        pytest.skip(f"needs {', '.join(absent)}")
+    after_the_host = cleanup.enter_context(ExitStack())
+    started = sim_engines.Engines(make_host())
+    after_the_host.callback(started.remove_cgroups)
+    return started
+
+
+@pytest.fixture
+def controller(tmp_path):
+    return Controller(tmp_path)

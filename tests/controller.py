@@ -1,0 +1,82 @@
+"""Runs the real Ansible commands as a user would, in a scratch folder and with no configuration."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from sim.host import Result
+
+CLONE = Path(__file__).parents[1]
+BIN = Path(os.environ.get("NPU_HEALTH_ANSIBLE_BIN") or Path(sys.executable).parent)
+
+
+class Controller:
+    def __init__(self, folder, programs=BIN):
+        self.folder = folder
+        self.programs = programs
+        self.reports = folder / "npu-health-report"
+        (folder / "ansible.cfg").write_text("")
+        self.environment = {
+            **{name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
+            "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
+            "ANSIBLE_HOME": str(folder / "home"),
+            "PYTHONWARNINGS": "ignore:DSA",
+        }
+
+    def run(self, program, *arguments, prefix=(), **environment):
+        done = subprocess.run(
+            [*prefix, self.programs / program, *map(str, arguments)],
+            cwd=self.folder,
+            env={**self.environment, **environment},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=600,
+            check=False,
+        )
+        print(done.stdout)
+        assert "DEPRECATION" not in done.stdout
+        return done
+
+    def inventory(self, hosts, **variables):
+        """Each host is a simulated one, or its variables."""
+        entries = {name: host if isinstance(host, dict) else host.variables() for name, host in hosts.items()}
+        path = self.folder / "inventory.yml"
+        path.write_text(yaml.safe_dump({"all": {"hosts": entries, "vars": {"npu_health_idle_wait": 0, **variables}}}))
+        return path
+
+    def preflight(self, hosts, *arguments, **variables):
+        return self.run(
+            "ansible-playbook", CLONE / "preflight.yml", "-i", self.inventory(hosts, **variables), *arguments
+        )
+
+    def with_collection(self, program, *arguments):
+        return self.run(program, *arguments, ANSIBLE_COLLECTIONS_PATH=str(CLONE / "collections"))
+
+    def play(self, plays, hosts, *arguments, **variables):
+        """Run a user's own playbook."""
+        (self.folder / "site.yml").write_text(plays)
+        return self.with_collection(
+            "ansible-playbook", "site.yml", "-i", self.inventory(hosts, **variables), *arguments
+        )
+
+    def ad_hoc(self, host, module, *arguments, **variables):
+        inventory = self.inventory({"h": host}, **variables)
+        done = self.run(
+            "ansible", "h", "-i", inventory, "--playbook-dir", CLONE, "-m", f"npu.health.{module}", *arguments
+        )
+        return done, Result(json.JSONDecoder().raw_decode(done.stdout.partition(" => ")[2])[0])
+
+    def report(self):
+        return json.loads((self.reports / "report.json").read_text())
+
+    def results(self):
+        return {name: Result(result) for name, result in self.report()["hosts"].items()}
+
+    def verdicts(self):
+        return {name: result["verdict"] for name, result in self.results().items()}

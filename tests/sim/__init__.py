@@ -1,0 +1,1 @@
+"""Simulated NPU hosts. Only the NPU, its driver and its tools are stand-ins."""

@@ -1,0 +1,172 @@
+"""A simulated NPU host: sound when made, with faults to switch on."""
+
+import json
+import os
+import shlex
+import stat
+import struct
+import sys
+
+from . import smi_output
+from .hardware import FAMILIES
+from .namespace import HERE, IS_ROOT, Namespace, wait_for
+
+DRIVER = "/usr/local/Ascend/driver"
+PCI = "/sys/bus/pci/devices"
+SHARED_NODES = ("davinci_manager", "devmm_svm", "hisi_hdc")
+
+
+class SimHost(Namespace):
+    def __init__(self, hardware="910B"):
+        super().__init__()
+        self.hardware = FAMILIES[hardware]() if isinstance(hardware, str) else hardware
+        self.write("/run/sim/calls", "", 0o666)
+        for address in self.hardware.addresses:
+            self.add_pci(address)
+        self.install_driver()
+
+    # What a sound host has.
+
+    def add_pci(self, address, device=None, vendor="19e5", kind=0x120000, speed=4, width=16):
+        """`speed` is the PCIe generation; the capability is always generation 5, x16."""
+        device = device or self.hardware.device_id
+        config = bytearray(256)
+        struct.pack_into("<HHHHI", config, 0, int(vendor, 16), int(device, 16), 6, 0x10, kind << 8 | 0x20)
+        struct.pack_into("<HH", config, 0x2C, int(vendor, 16), int(self.hardware.subsystem, 16))
+        config[0x34] = 0x40
+        struct.pack_into("<BBH", config, 0x40, 0x10, 0, 2)
+        struct.pack_into("<I", config, 0x4C, 16 << 4 | 5)
+        struct.pack_into("<H", config, 0x52, width << 4 | speed)
+        files = {
+            "config": bytes(config),
+            "vendor": f"0x{vendor}\n",
+            "device": f"0x{device}\n",
+            "class": f"0x{kind:06x}\n",
+            "revision": "0x20\n",
+            "subsystem_vendor": f"0x{vendor}\n",
+            "subsystem_device": f"0x{self.hardware.subsystem}\n",
+            "irq": "0\n",
+            "resource": "",
+        }
+        for name, content in files.items():
+            self.write(f"{PCI}/{address}/{name}", content)
+
+    def install_driver(self):
+        self.write(f"{DRIVER}/version.info", f"Version={self.hardware.driver}\n")
+        self.write(
+            "/etc/ascend_install.info", "UserName=root\nUserGroup=root\nDriver_Install_Path_Param=/usr/local/Ascend\n"
+        )
+        for path in ("/usr/local/sbin/npu-smi", "/usr/local/bin/npu-smi"):
+            self.add_tool(path)
+        self.add_nodes(*SHARED_NODES, *(f"davinci{chip.phy}" for chip in self.hardware.chips))
+        self.refresh()
+
+    def add_tool(self, path):
+        self.write(path, (HERE / "stand_in.sh").read_text(), 0o755)
+
+    def add_nodes(self, *names):
+        if not IS_ROOT:  # mknod is refused in a user namespace
+            self.sh("; ".join(f": >/dev/{name}; mount --bind /dev/null /dev/{name}" for name in names))
+            return
+        for name in names:
+            os.mknod(self.path(f"/dev/{name}"), stat.S_IFCHR, os.makedev(1, 3))
+            self.path(f"/dev/{name}").chmod(0o660)
+
+    def refresh(self):
+        """Make the tools tell of `hardware` as it is now."""
+        for call, text in smi_output.answers(self.hardware).items():
+            self.answer(call, text)
+
+    # Faults.
+
+    def answer(self, call, text, status=0):
+        self.write(f"/run/sim/answers/{call}", text)
+        if status:
+            self.before(call, f"status={status}")
+
+    def before(self, call, script):
+        self.write(f"/run/sim/answers/{call}.sh", script)
+
+    def set_chip(self, index, **changes):
+        vars(self.hardware.chips[index]).update(changes)
+        self.refresh()
+
+    def lose_chip(self, index, from_bus=False):
+        chip = self.hardware.chips.pop(index)
+        self.refresh()
+        if from_bus:
+            self.remove(f"{PCI}/{chip.address}")
+
+    def drop_off_bus(self, address):
+        self.write(f"{PCI}/{address}/config", b"\xff" * 256)
+
+    def remove_nodes(self, *names):
+        self.sh("; ".join(f"{'' if IS_ROOT else f'umount /dev/{name}; '}rm /dev/{name}" for name in names))
+
+    def remove_driver(self):
+        for path in (
+            "/usr/local/Ascend",
+            "/usr/local/sbin/npu-smi",
+            "/usr/local/bin/npu-smi",
+            "/etc/ascend_install.info",
+        ):
+            self.remove(path)
+        self.remove_nodes(*SHARED_NODES, *(f"davinci{chip.phy}" for chip in self.hardware.chips))
+
+    def hold(self, node="davinci0", program="sleep", seconds=600, prefix=""):
+        """Start a process that keeps a node open, and return its pid."""
+        path = f"/run/sim/programs/{program}"
+        self.path(path).parent.mkdir(exist_ok=True)
+        self.path(path).unlink(missing_ok=True)
+        self.path(path).symlink_to("/bin/sleep")
+        pid = self.start(f"exec 3</dev/{node}; {prefix} exec {shlex.quote(path)} {seconds}")
+        wait_for(lambda: self.path(f"/proc/{pid}/comm").read_bytes()[:-1] == program.encode()[:15])
+        return pid
+
+    # Looking at it.
+
+    def calls(self):
+        lines = self.path("/run/sim/calls").read_text().splitlines()
+        return [line.removeprefix("begin ") for line in lines if line.startswith("begin ")]
+
+    def check(self, uid=None, env=None, **settings):
+        """Run the engine inside, without Ansible."""
+        request = {"uid": uid, "settings": {"idle_wait": 0, **settings}}
+        return Result(
+            json.loads(self.run(sys.executable, HERE / "inspect_host.py", input=json.dumps(request), env=env))
+        )
+
+    def variables(self, python=sys.executable):
+        """Inventory variables that lead Ansible's local connection into this host."""
+        wrapper = self.folder / "python"
+        wrapper.write_text(f'#!/bin/sh\nexec {shlex.join([*self.enter, str(python)])} "$@"\n')
+        wrapper.chmod(0o755)
+        return {"ansible_connection": "local", "ansible_python_interpreter": str(wrapper)}
+
+
+class Result(dict):
+    """A host's result, with short ways to what tests ask about."""
+
+    @property
+    def errors(self):
+        return self["error_messages"]
+
+    @property
+    def error(self):
+        (only,) = self.errors
+        return only
+
+    @property
+    def unsound(self):
+        return {event["check"]: event["status"] for event in self["events"] if event["status"] not in ("pass", "skip")}
+
+    def event(self, check):
+        (event,) = (event for event in self["events"] if event["check"] == check)
+        return event
+
+    def status(self, check):
+        return self.event(check)["status"]
+
+    def says(self, check):
+        event = self.event(check)
+        return "\n".join(f"{f['subject']} {f['message']}. {f['fix']}" for f in event["findings"]) or event["summary"]

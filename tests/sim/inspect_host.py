@@ -1,0 +1,23 @@
+"""Run inside a simulated host: the engine's result, and a recording, for the settings on standard input."""
+
+import encodings.utf_8_sig  # noqa: F401  (Python's own files may be closed to the user that we become)
+import http.client  # noqa: F401
+import json
+import os
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+from plugins.module_utils import _catalog, _engine, _recording, _settings
+
+request = json.load(sys.stdin)
+if request["uid"] is not None:
+    os.setgroups([])
+    os.setgid(request["uid"])
+    os.setuid(request["uid"])
+settings = _settings.Settings.of(request["settings"])
+checks = _catalog.choose(settings)
+inspection = _engine.Inspection(settings)
+result = inspection.judge(checks)
+json.dump({**result, "recording": _recording.dump(inspection.host, settings, checks)}, sys.stdout)

@@ -1,0 +1,82 @@
+"""What the stand-in npu-smi prints, laid out as in the real captures."""
+
+WIDTHS = (27, 15, 58)
+
+
+def _rule(char):
+    return "+" + "+".join(char * width for width in WIDTHS) + "+"
+
+
+def _row(*cells, widths=WIDTHS):
+    return "|" + "|".join(f" {cell}".ljust(width) for cell, width in zip(cells, widths, strict=True)) + "|"
+
+
+def _wide(text):
+    return _row(text, widths=[sum(WIDTHS) + 2])
+
+
+def _figures(*values):
+    return "".join(str(value).ljust(width) for value, width in zip(values, (13, 19, 0), strict=False))
+
+
+def _pair(family, left, right):
+    return f"{left:<7}| {right}" if family == "A5" else f"{left:<8}{right}"
+
+
+def info(hardware):
+    family = hardware.family
+    lower = {"A5": ("", ""), "A3": ("Chip", "Phy-ID")}.get(family, ("Chip", "" if hardware.has_hbm else "Device"))
+    load = "NPU Util(%)" if family == "A5" else "AICore(%)"
+    lines = [
+        _rule("-"),
+        _wide(f"npu-smi {hardware.driver:<24} Version: {hardware.driver}"),
+        _rule("-"),
+        _row(
+            _pair(family, "NPU ID" if family == "A5" else "NPU", "Name"),
+            "Health",
+            _figures("Power(W)", "Temp(C)", "Hugepages-Usage(page)"),
+        ),
+        _row(_pair(family, *lower), "Bus-Id", _figures(load, "Memory-Usage(MB)", "HBM-Usage(MB)" * hardware.has_hbm)),
+        _rule("="),
+    ]
+    for chip, following in zip(hardware.chips, [*hardware.chips[1:], None], strict=True):
+        memory = ("0    / 0", f"{chip.hbm_used:<5}/ 65536") if hardware.has_hbm else ("1400 / 21525",)
+        ids = ("" if family == "A5" else chip.chip, chip.phy if lower[1] else "")
+        power = "-" if chip.chip else 91.5
+        lines += [
+            _row(_pair(family, chip.npu, chip.name), chip.health, _figures(power, chip.temperature, "0    / 0")),
+            _row(_pair(family, *ids), (chip.address or "NA").upper(), _figures(chip.aicore, *memory)),
+            _rule("-" if following and following.npu == chip.npu else "="),
+        ]
+    return "\n".join(lines + (_process_table(hardware) if hardware.process_table else [])) + "\n"
+
+
+def _process_table(hardware):
+    widths = (27, 15, 26, 31)
+    flat = hardware.family == "A5"
+    header = _row(
+        "NPU ID" if flat else "NPU     Chip", "Process id", "Process name", "Process memory(MB)", widths=widths
+    )
+    lines = [_rule("-"), header, _rule("=")]
+    for card in hardware.cards:
+        rows = [
+            _row(card if flat else f"{card:<8}{chip.chip}", pid, name, 30000, widths=widths)
+            for chip in hardware.chips
+            if chip.npu == card
+            for pid, name in chip.processes
+        ]
+        lines += [*(rows or [_wide(f"No running processes found in NPU {card}")]), _rule("=")]
+    return lines
+
+
+def fields(*blocks):
+    return "\n".join("".join(f"\t{key:<31}: {value}\n" for key, value in block.items()) for block in blocks)
+
+
+def card_list(hardware):
+    cards = [{"NPU ID": n, "Chip Count": sum(chip.npu == n for chip in hardware.chips)} for n in hardware.cards]
+    return fields({"Total Count": len(cards)}, *cards)
+
+
+def answers(hardware):
+    return {"npu-smi info": info(hardware), "npu-smi info -l": card_list(hardware)}

@@ -1,0 +1,13 @@
+#!/bin/sh
+# Stands in for a vendor tool: prints the file named after its command line, after running the .sh beside it.
+call="${0##*/}${1+ $*}"
+answer="/run/sim/answers/$call"
+status=0
+echo "begin $call" >>/run/sim/calls
+# The real tools hold this node while they run, and must not be taken for a job.
+[ -r /dev/davinci_manager ] && exec 3</dev/davinci_manager
+# shellcheck disable=SC1090,SC1091
+for script in /run/sim/every-call.sh "$answer.sh"; do [ -f "$script" ] && . "$script"; done
+cat "$answer" 2>/dev/null || { echo "Error parameter of $call"; status=215; }
+echo "end $call" >>/run/sim/calls
+exit "$status"
