@@ -1,11 +1,12 @@
 import os
 import shutil
+import subprocess
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
-from controller import Controller
+from controller import CLONE, Controller
 from sim import engines as sim_engines
 from sim import namespace, ssh
 from sim.host import SimHost
@@ -73,3 +74,17 @@ def engines(root, make_host, cleanup):
 @pytest.fixture
 def controller(tmp_path):
     return Controller(tmp_path)
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A repository of the working tree, uncommitted changes included, under an awkward name."""
+    copy = tmp_path / "my-gate.v2"
+    listed = subprocess.check_output(["git", "ls-files", "-zco", "--exclude-standard"], cwd=CLONE, text=True)
+    for name in filter(None, listed.split("\0")):
+        if os.path.lexists(CLONE / name):
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(CLONE / name, copy / name, follow_symlinks=False)
+    for command in ("init -q", "add -A", "-c user.name=test -c user.email=test@example.org commit -qm copy"):
+        subprocess.run(["git", *command.split()], cwd=copy, check=True)
+    return copy

@@ -70,7 +70,9 @@ processes:
     memory_mb: {description: Chip memory in use., type: int}
     container_pid: {description: "The process id within its container, where the driver gives it.", type: int}
 events:
-  description: The events of V(smi.installed), V(smi.responds), V(mcu.responds) and V(chip.health), in the form that M(npu.health.check) returns.
+  description: >-
+    The events of V(smi.installed), V(smi.responds), V(mcu.responds) and V(chip.health),
+    in the form that M(npu.health.check) returns.
   returned: always
   type: list
   elements: dict

@@ -86,7 +86,7 @@ def test_log_lines_crlf_and_bytes_that_are_not_utf8(host):
 
 @pytest.mark.parametrize("family", ["310P", "A5"])
 def test_a_table_cut_at_any_line(make_host, family):
-    """Only the cut that leaves every chip and no trace of a process table can pass, as older drivers print just that."""
+    """Only the cut that leaves every chip and no trace of a process table passes: older drivers print just that."""
     host = make_host(family)
     lines = smi_output.info(host.hardware).splitlines(keepends=True)
     passed = []

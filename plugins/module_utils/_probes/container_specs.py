@@ -73,7 +73,7 @@ def visible_devices(environment: list[str]) -> set[str]:
     node = "/dev/vdavinci" if "VIRTUAL" in variables.get("ASCEND_RUNTIME_OPTIONS", "") else "/dev/davinci"
     if value in ("", "void"):
         return set()
-    nodes = set()
+    nodes: set[str] = set()
     for part in value.split(","):
         found = re.fullmatch(r"\s*(?:(?:Ascend\w+|npu)-)?([0-9]{1,4})(?:\s*-\s*([0-9]{1,4}))?\s*", part)
         if not found or int(found[2] or found[1]) > MAX_DEVICE_ID:

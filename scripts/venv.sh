@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it.
+
+# venv FOLDER PIP-ARGUMENT...: make a virtual environment, and install into it unless that is done already.
+venv() {
+    local folder=$1 python=${PYTHON:-python3} wanted
+    shift
+    wanted=$(echo "$*"; cat requirements*.txt)
+    [ "$(cat "$folder/installed" 2>/dev/null)" = "$wanted" ] && return
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' || {
+        echo "This needs Python 3.10 or later as python3, or named in PYTHON." >&2
+        exit 1
+    }
+    echo "Setting up $folder"
+    [ -x "$folder/bin/pip" ] || "$python" -m venv "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
+    echo "$wanted" >"$folder/installed"
+}

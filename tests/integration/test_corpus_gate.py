@@ -1,0 +1,78 @@
+"""The main job on real input: every capture of `npu-smi info`, through preflight.yml."""
+
+from pathlib import Path
+
+import corpus
+from sim.hardware import Chip, Hardware
+
+HEALTH, BUSY, BROKEN = "chip.health", "idle.processes", "smi.responds"
+# Model-labelled, by reading each capture. A capture that is not listed shows a sound and idle host.
+BLOCKED_BY = {
+    "23.0.5-warning-vendor-doc-abridged": {HEALTH},
+    "310b4-23.0.0-alarm-no-bus": {HEALTH},
+    "910a-23.0.rc1.b070-all-warning-memory-in-bytes": {HEALTH, BROKEN},
+    "910b1-23.0.rc2.2-8-full-hbm": {BUSY},
+    "910b2-23.0.6.2-ids-0-7-mixed": {BUSY},
+    "910b2c-23.0.2.1-trailing-spaces": {BUSY, BROKEN},
+    "910b3-23.0.7-8-busy": {BUSY},
+    "910b3-25.5.1-alarm": {HEALTH},
+    "910b4-26.x-warning-hidden-hbm-user": {HEALTH, BUSY},
+    "910prob-23.0.rc1-blank-line": {BUSY},
+    "950dt-25.6.rc1.b143-container-pid": {BUSY},
+    "950pr-25.7.rc1.6-busy": {BUSY},
+    "a3-24.1.rc3.3-16-half-busy": {BUSY},
+    "a3-25.2.0-process-on-second-chip": {BUSY},
+    "error-8005-no-permission": {BROKEN},
+    "error-8020-device-is-used": {BROKEN},
+    "error-missing-libc-sec": {BROKEN},
+    "error-missing-libdrvdsmi-host": {BROKEN},
+    "fragment-a3-blank-process-names": {BROKEN},
+}
+FAMILY_BY_NAME = (
+    ("310P", "310P", "d500"),
+    ("310B", "310B", None),
+    ("310", "310", "d100"),
+    ("Ascend950", "A5", "d806"),
+    ("Ascend910", "A3", "d803"),
+    *((f"910B{variant}", "910B", "d802") for variant in "1234"),
+    ("", "910", "d801"),
+)
+
+
+def hardware_behind(expect):
+    """The host that the capture describes, built from the index and not by the parser under test."""
+    if not expect.get("chips"):
+        return "910B"
+    chips = [
+        Chip(
+            chip["npu"],
+            chip["chip"] or 0,
+            chip.get("phy_id", chip.get("device", chip["npu"])),
+            chip["name"],
+            None if chip["bus_id"] == "NA" else chip["bus_id"].lower(),
+            chip["health"],
+        )
+        for chip in expect["chips"]
+    ]
+    family, device_id = next(rest for start, *rest in FAMILY_BY_NAME if chips[0].name.startswith(start))
+    return Hardware(family, device_id, chips, expect["version"] or "26.0.rc1")
+
+
+@corpus.needed
+def test_every_capture_gets_the_right_verdict(make_host, controller):
+    hosts = {}
+    for entry in corpus.entries("npu-smi/info", lambda entry: entry["command"] == "npu-smi info"):
+        host = hosts[Path(entry["file"]).stem.removeprefix("info-")] = make_host(hardware_behind(entry["expect"]))
+        host.answer("npu-smi info", corpus.text(entry["file"]), 187 if "error_code" in entry["expect"] else 0)
+        if host.hardware.family == "A5" and not host.hardware.addresses:
+            for chip in host.hardware.chips:
+                host.add_pci(f"0000:1{chip.npu}:00.0")
+    assert BLOCKED_BY.keys() < hosts.keys()
+
+    assert controller.preflight(hosts).returncode == 2
+
+    blockers = {
+        name: {error.partition(":")[0] for error in result.errors} for name, result in controller.results().items()
+    }
+    assert blockers == {name: BLOCKED_BY.get(name, set()) for name in hosts}
+    assert controller.verdicts() == {name: "blocked" if name in BLOCKED_BY else "ready" for name in hosts}

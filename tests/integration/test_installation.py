@@ -1,0 +1,68 @@
+"""The ways to come by the collection, and the oldest Python and ansible-core that it supports."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from controller import Controller
+
+
+def test_from_a_tarball(host, controller, clone):
+    controller.run("ansible-galaxy", "collection", "build", clone)
+    (tarball,) = controller.folder.glob("npu-health-*.tar.gz")
+    assert controller.run("ansible-galaxy", "collection", "install", tarball).returncode == 0
+    assert (
+        controller.run("ansible-playbook", "npu.health.preflight", "-i", controller.inventory({"a": host})).returncode
+        == 0
+    )
+
+
+def test_from_git(host, controller, clone):
+    assert controller.run("ansible-galaxy", "collection", "install", f"git+file://{clone}").returncode == 0
+    shutil.rmtree(clone)
+    assert (
+        controller.run("ansible-playbook", "npu.health.preflight", "-i", controller.inventory({"a": host})).returncode
+        == 0
+    )
+
+
+def test_the_demo_fleet_in_a_clone_of_any_name(controller, clone):
+    controller.run("ansible-playbook", clone / "preflight.yml", "-i", clone / "demo/inventory.yml")
+    blockers = {
+        name: [error.partition(":")[0] for error in result.errors] for name, result in controller.results().items()
+    }
+    assert blockers == {
+        "train-01": [],
+        "train-02": [],
+        "train-03": ["chip.health"],
+        "train-04": ["idle.processes", "idle.containers"],
+        "train-05": ["pci.responds"],
+        "infer-01": [],
+    }
+
+
+def test_python_37_under_ansible_core_216(engines, tmp_path):
+    python, programs = (os.environ.get(f"NPU_HEALTH_{name}") for name in ("PYTHON37", "OLDEST_ANSIBLE_BIN"))
+    if not (python and programs):
+        pytest.skip("needs Python 3.7 and ansible-core 2.16: see docs/testing.md")
+    assert subprocess.check_output([python, "-V"], text=True).startswith("Python 3.7.")
+    controller = Controller(tmp_path, Path(programs))
+    assert "core 2.16" in controller.run("ansible", "--version").stdout
+    host = engines.host
+    engines.start_docker()
+    engines.docker("train", "--device /dev/davinci0")
+    host.set_chip(3, health="Alarm")
+    host.hold(program="{{ 7*7 }}")
+    old = host.variables(python)
+
+    run = controller.preflight({"old": old, "job": {**old, "npu_health_profile": "job"}}, npu_health_record=True)
+
+    for name, profile in (("old", "upgrade"), ("job", "job")):
+        assert controller.results()[name]["events"] == host.check(profile=profile)["events"]
+    assert "({{ 7*7 }}, user root)" in run.stdout
+    assert "(49," not in run.stdout
+    for module, key in (("npu_smi_info", "chips"), ("lspci_info", "npus"), ("container_info", "containers")):
+        assert controller.ad_hoc(old, module)[1][key]
