@@ -18,6 +18,7 @@ build_ignore:
   - extensions
   - npu-health-report
   - preflight.yml
+  - ticket.yml
   - pyproject.toml
   - requirements*.txt
   - scripts

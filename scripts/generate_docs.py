@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import importlib
 import inspect
 import re
 import sys
@@ -14,7 +15,6 @@ import yaml
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 
-from plugins.doc_fragments.options import ModuleDocFragment  # noqa: E402
 from plugins.module_utils._catalog import CHECKS  # noqa: E402
 from plugins.module_utils._settings import PROFILES, check_spec  # noqa: E402
 from plugins.plugin_utils._options import variable_of  # noqa: E402
@@ -32,10 +32,11 @@ def documented_options(module: str) -> Options:
     tree = ast.parse((ROOT / f"plugins/modules/{module}.py").read_text())
     first = next(node for node in tree.body if isinstance(node, ast.Assign))
     documentation = yaml.safe_load(ast.literal_eval(first.value))
-    options: Options = documentation["options"]
+    options: Options = documentation.get("options", {})
     for name in documentation.get("extends_documentation_fragment", []):
-        part = name.removeprefix("npu.health.options").lstrip(".").upper() or "DOCUMENTATION"
-        options.update(yaml.safe_load(getattr(ModuleDocFragment, part))["options"])
+        file, _dot, part = name.removeprefix("npu.health.").partition(".")
+        fragment = importlib.import_module(f"plugins.doc_fragments.{file}").ModuleDocFragment
+        options.update(yaml.safe_load(getattr(fragment, part.upper() or "DOCUMENTATION"))["options"])
     return options
 
 

@@ -10,15 +10,13 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
-from ..module_utils import _catalog, _recording
+from ..module_utils import _catalog
 from ..module_utils._engine import Inspection
 from ..module_utils._model import READY, count
 from ..module_utils._settings import BadSetting, Settings, check_spec
-from ..plugin_utils import _files, _unchecked
+from ..plugin_utils import _files, _replay, _site_rules, _unchecked
 from ..plugin_utils._action import Action
 from ..plugin_utils._options import Options
-
-MAX_RECORDING_MIB = 64
 
 
 class ActionModule(Action):
@@ -29,8 +27,9 @@ class ActionModule(Action):
         enforce = True
         try:
             enforce = options["enforce"]
-            given = options.given()
-            result = self._replay(given) if given.get("replay") else self._ask_host(given, variables)
+            options.refuse_misspelt()
+            given = _site_rules.prepared(options.given(), variables["inventory_hostname"])
+            result = _replayed(given) if given.get("replay") else self._ask_host(given, variables)
             if "recording" in result:
                 folder = Path(options["report_dir"], "recordings").absolute()
                 result = _with_saved_recording(result, _files.host_file(folder, variables["inventory_hostname"]))
@@ -42,7 +41,7 @@ class ActionModule(Action):
         return result
 
     def _ask_host(self, given: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        _catalog.choose(Settings.of(given))  # refuse bad settings before any connection is made
+        _site_rules.validate(Settings.of(given))  # refuse bad settings before any connection is made
         try:
             result = self.run_module("check", given, variables)
         except AnsibleConnectionFailure as error:
@@ -51,14 +50,11 @@ class ActionModule(Action):
             return _unchecked.module_failure({"msg": str(error)})
         return result if "verdict" in result else _unchecked.module_failure(result)
 
-    def _replay(self, given: dict[str, Any]) -> dict[str, Any]:
-        try:
-            host, options = _recording.load(_files.read_json(given["replay"], MAX_RECORDING_MIB), given)
-            recorded = Options(self.spec(), options, {}, lambda value: value).given()
-        except ValueError as error:
-            raise BadSetting("replay", f"names {given['replay']}, which {error}") from None
-        settings = Settings.of(recorded)
-        return Inspection(settings, host).judge(_catalog.choose(settings))
+
+def _replayed(given: dict[str, Any]) -> dict[str, Any]:
+    host, settings = _replay.load(given["replay"], given)
+    _site_rules.validate(settings)
+    return {**Inspection(settings, host).judge(_catalog.choose(settings)), "replayed": given["replay"]}
 
 
 def _with_saved_recording(result: dict[str, Any], path: Path) -> dict[str, Any]:

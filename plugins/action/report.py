@@ -13,13 +13,13 @@ from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.utils.display import Display
 
-from ..module_utils._model import BLOCKED, READY, UNREACHABLE, WARN, printable, sentence
+from ..module_utils._model import BLOCKED, READY, UNREACHABLE, printable, sentence
 from ..module_utils._settings import check_spec
 from ..plugin_utils import _files, _unchecked
 from ..plugin_utils._action import Action
 from ..plugin_utils._options import Options
 
-RESULT_KEYS = ("verdict", "error_messages", "events")
+RESULT_KEYS = ("verdict", "error_messages", "events", "replayed")
 
 
 class ActionModule(Action):
@@ -35,10 +35,10 @@ class ActionModule(Action):
         lines = ["NPU health: " + ", ".join(f"{number} {verdict}" for verdict, number in counts.items())]
         for name, result in hosts.items():
             notes = [f"  {error}" for error in result["error_messages"]] + [
-                f"  warning, {sentence(event['check'], finding)}"
+                f"  {finding.get('waived', 'warning')}, {sentence(event['check'], finding)}"
                 for event in result["events"]
                 for finding in event["findings"]
-                if finding["status"] == WARN and not finding["blocks"]
+                if not finding["blocks"]
             ]
             lines += ["", f"{printable(name)}: {result['verdict']}", *notes] if notes else []
         Display().display("\n".join(lines))
@@ -66,5 +66,5 @@ def _results(variables: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _complete(result: Mapping[str, Any] | None) -> dict[str, Any]:
     if result and "verdict" in result:
-        return {key: result[key] for key in RESULT_KEYS}
+        return {key: result[key] for key in RESULT_KEYS if key in result}
     return _unchecked.no_verdict((result or {}).get("msg"))

@@ -5,31 +5,38 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 
 from ._check import Check
-from ._checks import chip, driver, idle, pci, smi
+from ._checks import chip, chip_state, driver, idle, kernel, net, pci, site, smi, upgrade, versions
 from ._settings import BadSetting, Settings
 
-CHECKS = tuple(
-    member for group in (smi, chip, pci, driver, idle) for member in vars(group).values() if isinstance(member, Check)
-)
+GROUPS = (smi, chip, chip_state, pci, driver, idle, kernel, versions, upgrade, net)
+CHECKS = tuple(member for group in GROUPS for member in vars(group).values() if isinstance(member, Check))
+
+
+def known(settings: Settings) -> list[Check]:
+    return [*CHECKS, *map(site.as_check, settings.site_checks or [])]
 
 
 def choose(settings: Settings) -> list[Check]:
+    checks = known(settings)
     if settings.select:
-        wanted = _matching("select", settings.select)
+        named = [pattern.strip().lower() for pattern in settings.select]
+        # A check that is in no profile has to be asked for by its id.
+        wanted = [check for check in matching("select", named, checks) if check.profiles or check.id in named]
     else:
-        wanted = {check.id for check in CHECKS if settings.profile in check.profiles}
-    wanted -= _matching("skip", settings.skip or [])
+        wanted = [check for check in checks if settings.profile in check.profiles]
+    skipped = matching("skip", settings.skip or [], checks)
+    wanted = [check for check in wanted if check not in skipped]
     if not wanted:
-        raise BadSetting("skip", "leaves no check to run")
-    return [check for check in CHECKS if check.id in wanted]
+        raise BadSetting("skip" if settings.skip else "select", "leaves no check to run")
+    return wanted
 
 
-def _matching(option: str, patterns: list[str]) -> set[str]:
-    ids = [check.id for check in CHECKS]
+def matching(option: str, patterns: list[str], checks: list[Check]) -> list[Check]:
     matched = set()
     for pattern in patterns:
-        found = [id for id in ids if fnmatchcase(id, pattern.strip().lower())]
+        found = [check.id for check in checks if fnmatchcase(check.id, pattern.strip().lower())]
         if not found:
-            raise BadSetting(option, f"has '{pattern}', which matches none of the checks {', '.join(ids)}")
+            ids = ", ".join(check.id for check in checks)
+            raise BadSetting(option, f"has '{pattern}', which matches none of the checks {ids}")
         matched.update(found)
-    return matched
+    return [check for check in checks if check.id in matched]

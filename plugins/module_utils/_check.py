@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Generator, NamedTuple, TypeVar
+from typing import Any, Callable, Generator, Iterable, NamedTuple, TypeVar
 
 from ._host import Host
-from ._model import Finding, NoDriver, NotApplicable, Unseen
+from ._model import FAIL, WARN, Finding, NoDriver, NotApplicable, Unseen
 from ._settings import HEALTH, INSTALL, JOB, PLAN, UPGRADE, Settings
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 ALWAYS = (UPGRADE, PLAN, INSTALL, JOB, HEALTH)
 WHEN_IDLE = (UPGRADE, INSTALL, JOB)
+BEFORE_UPGRADE = (UPGRADE, PLAN, INSTALL)
+BEFORE_JOB = (JOB,)
+ON_REQUEST = ()  # for a check on a format that nobody has shown us
 
 # A check yields its findings, and returns what it saw for the case that there are none.
 Findings = Generator[Finding, None, str]
@@ -24,6 +28,15 @@ class Facts:
         self._host = host
         self.settings = settings
         self.gaps: list[Finding] = []
+
+    @property
+    def hardware_fault(self) -> str:
+        """The status of a finding about a chip's health."""
+        return WARN if self.settings.force_upgrade_npu else FAIL
+
+    def blocks_in(self, *profiles: str) -> str:
+        """The status of a finding that matters in these profiles, and is only worth knowing in the others."""
+        return FAIL if self.settings.profile in profiles else WARN
 
     def get(self, probe: Callable[..., T], *arguments: Any) -> T:
         """A fact without which the check cannot go on."""
@@ -43,6 +56,21 @@ class Facts:
         except NotApplicable:
             pass
         return None
+
+    def each(self, probe: Callable[[Host, K], T], keys: Iterable[K]) -> dict[K, T]:
+        """`attempt` for several chips or cards. The check does not apply if it applies to none of them."""
+        found, reasons = {}, []
+        keys = list(keys)
+        for key in keys:
+            try:
+                found[key] = self.get(probe, key)
+            except Unseen as error:
+                self.gaps.append(error.finding)
+            except NotApplicable as reason:
+                reasons.append(reason)
+        if keys and len(reasons) == len(keys):
+            raise reasons[0]
+        return found
 
     def hint(self, probe: Callable[..., T], *arguments: Any) -> T | None:
         """A fact that only makes a finding more precise."""

@@ -82,7 +82,7 @@ class Inspection:
         except Exception as error:
             crash = f"crashed with {type(error).__name__}: {error}"
             fix = "Report this to npu.health with a recording (npu_health_record=true)."
-            findings.append(Finding(UNKNOWN, "the check", crash, fix, cause=crash))
+            findings.append(Finding(UNKNOWN, "the check", crash, fix).following_from(crash))
         return Outcome(check.id, list(dict.fromkeys(findings + facts.gaps)), summary, applies)
 
 

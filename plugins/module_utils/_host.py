@@ -39,8 +39,10 @@ class Host:
 
         `keep` cuts an answer down before it is stored, which is how secrets stay out of recordings.
         A `changing` answer is asked for anew after `look_again`.
+        A `label` in `how` stands for a question whose own words may be secret.
         """
-        key = " ".join(map(str, (question, *about)))
+        shown = (how["label"],) if "label" in how else about
+        key = " ".join(map(str, (question, *shown)))
         with self._lock(key):
             if key not in self.answers and self._system:
                 self.answers[key] = _gap(out_of_time())  # stands if the system never answers
@@ -48,7 +50,7 @@ class Host:
                 if changing and "value" in self.answers[key]:
                     self._changing.add(key)
         if key not in self.answers:
-            raise Unseen(f"'{key}'", "is not in the recording", "Record the host again, with these checks.")
+            raise Unseen("what this check reads", "is not in the recording", "Record the host again, with this check.")
         answer = self.answers[key]
         if "value" in answer:
             return answer["value"]

@@ -17,7 +17,13 @@ class Finding(NamedTuple):
     subject: str
     message: str
     fix: str
-    cause: str = ""  # an unknown finding is folded into another finding with the same cause
+    cause: str = ""
+    echo: bool = False  # it follows from its cause, so it is dropped if another finding reports that
+    codes: tuple[str, ...] = ()  # the fault codes that a waiver has to cover
+    waiver: tuple[str, str] | None = None  # reason and expiry date
+
+    def following_from(self, cause: str) -> Finding:
+        return self._replace(cause=cause, echo=True)
 
 
 def fail(subject: str, message: str, fix: str) -> Finding:
@@ -37,11 +43,11 @@ class Unseen(Exception):
 
     def __init__(self, subject: str, message: str, fix: str, cause: str = "") -> None:
         super().__init__(f"{subject} {message}")
-        self.finding = Finding(UNKNOWN, subject, message, fix, cause or str(self))
+        self.finding = Finding(UNKNOWN, subject, message, fix, cause or str(self), echo=True)
 
     def as_failure(self) -> Finding:
         """For the one check to which this gap is itself the fault."""
-        return self.finding._replace(status=FAIL)
+        return self.finding._replace(status=FAIL, echo=False)
 
 
 class Missing(Unseen):

@@ -14,9 +14,11 @@ ERROR_KEYS = ("error", "subject", "message", "fix")
 
 
 def dump(host: Host, settings: Settings, checks: Sequence[Check]) -> dict[str, Any]:
+    # The arguments of a site's command may be secret, and a replay does not need them.
+    programs_only = [{**site, "command": site["command"][:1]} for site in settings.site_checks or []]
     return {
         "format": FORMAT,
-        "settings": asdict(settings),
+        "settings": {**asdict(settings), "site_checks": programs_only},
         "checks": [check.id for check in checks],
         "answers": dict(sorted(host.answers.items())),
     }

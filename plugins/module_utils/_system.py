@@ -6,6 +6,8 @@ Each public method answers one question with plain JSON data, so that the answer
 from __future__ import annotations
 
 import errno
+import glob
+import grp
 import json
 import os
 import pwd
@@ -13,8 +15,10 @@ import re
 import shutil
 import socket
 import stat
+import sys
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 from . import _procfs
@@ -48,7 +52,7 @@ class System:
             raise out_of_time()
         return min(self._command_timeout, left)
 
-    def run(self, tool: str, *arguments: str, libraries: tuple[str, ...] = ()) -> list[Any]:
+    def run(self, tool: str, *arguments: str, libraries: tuple[str, ...] = (), label: str = "") -> list[Any]:
         """Each tool takes one call at a time, as the vendor demands, and no more once a call has hung."""
         environment = dict(os.environ, LC_ALL="C")
         if libraries:
@@ -66,7 +70,7 @@ class System:
             except Aborted as error:
                 limit = "command_timeout" if timeout == self._command_timeout else "deadline"
                 self._stuck[tool] = Unseen(
-                    " ".join((os.path.basename(tool), *arguments)),
+                    label or " ".join((os.path.basename(tool), *arguments)),
                     str(error),
                     "Look in dmesg for driver errors: a process that cannot be killed is stuck in the kernel and "
                     f"needs a reboot. If the tool is only slow, raise npu_health_{limit}.",
@@ -106,6 +110,30 @@ class System:
         found = os.stat(path)
         kind = FILE_KINDS.get(stat.S_IFMT(found.st_mode), "other")
         return {"kind": kind, "mode": stat.S_IMODE(found.st_mode), "uid": found.st_uid, "gid": found.st_gid}
+
+    def real_path(self, path: str) -> str:
+        return os.path.realpath(path)
+
+    def glob(self, pattern: str) -> list[str]:
+        return sorted(glob.glob(pattern))
+
+    def free_mb(self, path: str) -> int:
+        return shutil.disk_usage(path).free >> 20
+
+    def kernel(self) -> str:
+        return os.uname().release
+
+    def python_path(self) -> list[str]:
+        return [folder for folder in sys.path if folder.endswith("-packages")]
+
+    def account(self, user: str, group: str) -> dict[str, Any]:
+        found: dict[str, Any] = {"uid": None, "gid": None, "member": False}
+        with suppress(KeyError):
+            found["gid"] = grp.getgrnam(group).gr_gid
+        with suppress(KeyError):
+            entry = pwd.getpwnam(user)
+            found.update(uid=entry.pw_uid, member=found["gid"] in os.getgrouplist(user, entry.pw_gid))
+        return found
 
     def variable(self, name: str) -> str:
         return os.environ.get(name, "")

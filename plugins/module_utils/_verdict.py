@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from . import _rules
 from ._model import BLOCKED, FAIL, PASS, READY, SKIP, UNKNOWN, WARN, Finding, printable, sentence
 from ._settings import Settings
 
@@ -19,6 +20,10 @@ class Outcome(NamedTuple):
 
 def conclude(outcomes: list[Outcome], settings: Settings) -> dict[str, Any]:
     blocking = WORST_FIRST if settings.strict else (FAIL, UNKNOWN)
+    outcomes = [
+        outcome._replace(findings=[_rules.apply(outcome.check, finding, settings) for finding in outcome.findings])
+        for outcome in outcomes
+    ]
     owners = _owners(outcomes)
     events = [_event(outcome, owners, blocking) for outcome in outcomes]
     errors = [
@@ -28,12 +33,15 @@ def conclude(outcomes: list[Outcome], settings: Settings) -> dict[str, Any]:
 
 
 def _owners(outcomes: list[Outcome]) -> dict[str, tuple[str, Finding]]:
-    """For each cause, the one finding that reports it: a failure if there is one, or else the first."""
+    """For each cause, the one finding that reports it.
+
+    It has to block, so that waiving or lowering one check cannot pass the others that saw nothing.
+    """
     owners: dict[str, tuple[str, Finding]] = {}
-    for status in (FAIL, UNKNOWN):
+    for echo in (False, True):
         for outcome in outcomes:
             for finding in outcome.findings:
-                if finding.status == status and finding.cause:
+                if finding.echo == echo and finding.cause and finding.status != WARN and not finding.waiver:
                     owners.setdefault(finding.cause, (outcome.check, finding))
     return owners
 
@@ -42,14 +50,16 @@ def _event(outcome: Outcome, owners: dict[str, tuple[str, Finding]], blocking: t
     own, reported_by = [], ""
     for finding in outcome.findings:
         owner = owners.get(finding.cause, (outcome.check, finding))
-        if finding.status == UNKNOWN and owner != (outcome.check, finding):
+        if finding.echo and owner != (outcome.check, finding):
             reported_by = f"not checked, see {owner[0]}: {owner[1].subject} {owner[1].message}"
         else:
             own.append(finding)
-    own.sort(key=lambda finding: WORST_FIRST.index(finding.status))
+    own.sort(key=lambda finding: (bool(finding.waiver), WORST_FIRST.index(finding.status)))
     if own:
         more = f" (and {len(own) - 1} more)" if len(own) > 1 else ""
         status, summary = own[0].status, f"{own[0].subject} {own[0].message}{more}"
+        if own[0].waiver:
+            status, summary = WARN, f"waived: {summary}"
     elif reported_by:
         status, summary = SKIP, reported_by
     else:
@@ -63,10 +73,15 @@ def _event(outcome: Outcome, owners: dict[str, tuple[str, Finding]], blocking: t
 
 
 def _plain(finding: Finding, blocks: bool) -> dict[str, Any]:
-    return {
+    plain: dict[str, Any] = {
         "subject": printable(finding.subject),
         "message": printable(finding.message),
         "fix": printable(finding.fix),
         "status": finding.status,
-        "blocks": blocks,
+        "blocks": blocks and not finding.waiver,
     }
+    if finding.codes:
+        plain["codes"] = list(finding.codes)
+    if finding.waiver:
+        plain["waived"] = {"reason": printable(finding.waiver[0]), "expires": finding.waiver[1]}
+    return plain

@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - npu.health.options.npu_num
   - npu.health.options.force
   - npu.health.options.profile
+  - npu.health.diagnosis
 options:
   select:
     description: Check ids or globs, such as V(chip.*), to run instead of the profile's. Each must match a check.
@@ -85,6 +86,10 @@ recording:
   description: Where the recording was saved.
   returned: when O(record=true)
   type: str
+replayed:
+  description: The recording that was judged instead of the host.
+  returned: when O(replay) is set
+  type: str
 events:
   description:
     - One for each chosen check, in a stable order.
@@ -99,7 +104,7 @@ events:
       type: str
       sample: chip.health
     status:
-      description: The worst status among the findings; V(pass) or V(skip) if there are none.
+      description: The worst status among the findings; V(warn) if all are waived; V(pass) or V(skip) if none.
       type: str
       choices: [pass, warn, fail, unknown, skip]
     summary:
@@ -126,6 +131,15 @@ events:
         blocks:
           description: Whether it is among RV(error_messages).
           type: bool
+        codes:
+          description: The fault codes that a waiver by code has to cover.
+          returned: where there are any
+          type: list
+          elements: str
+        waived:
+          description: The C(reason) and C(expires) of the waiver that keeps it from blocking.
+          returned: when it is waived
+          type: dict
 """
 
 from ansible.module_utils.basic import AnsibleModule

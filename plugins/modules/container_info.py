@@ -44,6 +44,8 @@ containers:
     engine: {description: The engine that runs it., type: str}
     id: {description: Its full id., type: str}
     name: {description: Its name., type: str}
+    pod: {description: "Its Kubernetes pod, or null.", type: str}
+    namespace: {description: "That pod's namespace, or null.", type: str}
     pid: {description: "The host's id of its first process, or null.", type: int}
     privileged: {description: Whether it may reach every device., type: bool}
     devices: {description: The NPU nodes that it was given., type: list, elements: str, sample: [/dev/davinci0]}

@@ -11,23 +11,8 @@ description:
   - It covers the hosts that have a result, and counts a host of the play that has none as blocked.
   - Run it with C(run_once), as the role P(npu.health.report#role) does.
 author: npu.health maintainers (!UNKNOWN)
-options:
-  report_dir:
-    description:
-      - The report folder, on the controller. A relative path starts from the current folder.
-      - If not given, it is taken from the variable C(npu_health_report_dir).
-    type: path
-    default: npu-health-report
-attributes:
-  action:
-    description: Runs on the controller and contacts no host.
-    support: full
-  check_mode:
-    description: Writes the reports in check mode too, since they are what a dry run is for.
-    support: full
-  diff_mode:
-    description: Reports are not shown as differences.
-    support: none
+extends_documentation_fragment:
+  - npu.health.controller
 """
 
 EXAMPLES = r"""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 from typing import Any
 
 from ansible import constants
@@ -10,6 +11,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._settings import INFO_OPTIONS, BadSetting, Settings, argument_spec
+from . import _files
 from ._options import Options
 
 
@@ -30,6 +32,15 @@ class Action(ActionBase):  # type: ignore[misc]
             return {"changed": False, **self.act(options, variables)}
         except BadSetting as error:
             raise AnsibleActionFail(" ".join(options.explain(error))) from None
+
+    def write(self, options: Options, name: str, text: str) -> Path:
+        """Replace a file in the report folder."""
+        path = Path(options["report_dir"], name).absolute()
+        try:
+            _files.replace(path, text)
+        except OSError as error:
+            raise AnsibleActionFail(f"{path} could not be written (npu_health_report_dir): {error.strerror}") from None
+        return path
 
     def run_module(self, name: str, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         if self._connection.transport == "local" and not self._task.delegate_to:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ..module_utils._settings import BadSetting
 
 UNPREFIXED = ("npu_num", "force_upgrade_npu")  # as ascend-deployer inventories have them
+LIKENESS = 0.94  # a slip of a letter or two in a long name; other variables of the user are left alone
 EXPECTED = {
     "int": "a whole number",
     "float": "a number",
@@ -47,13 +49,23 @@ class Options:
         values = {option: self._given(option) for option in self._spec}
         return {option: value for option, value in values.items() if value is not None}
 
+    def refuse_misspelt(self) -> None:
+        """A setting that is silently ignored could let a host through."""
+        names = [variable_of(option) for option in self._spec]
+        for name in map(str, self._variables):
+            if name[:4].lower() in ("npu_", "forc") and name not in names:
+                meant = difflib.get_close_matches(name.lower(), names, n=1, cutoff=LIKENESS)
+                if meant:
+                    raise BadSetting(name, f"is not a variable of npu.health, unlike {meant[0]}")
+
     def __getitem__(self, option: str) -> Any:
         value = self._given(option)
         return self._spec[option].get("default") if value is None else value
 
     def explain(self, error: BadSetting) -> tuple[str, str]:
         """The name under which the user set it, and what is wrong."""
-        return error.option if error.option in self._arguments else variable_of(error.option), error.problem
+        is_variable = error.option in self._spec and error.option not in self._arguments
+        return variable_of(error.option) if is_variable else error.option, error.problem
 
     def _given(self, option: str) -> Any:
         try:
@@ -63,6 +75,8 @@ class Options:
             if value is None:
                 return None
             spec = self._spec[option]
+            if "choices" in spec and isinstance(value, str):
+                value = value.strip().lower()
             checked = ArgumentSpecValidator({option: spec}).validate({option: value})
         except AnsibleError as error:
             raise BadSetting(option, f"cannot be evaluated: {error}") from None

@@ -127,7 +127,7 @@ def test_a_broken_python_shim_does_not_stop_a_local_host(host, controller):
     [
         ["-i", "a,b", "-e", "npu_health_hosts=typo"],
         ["-i", "a,b", "-e", "npu_health_hosts=a", "--limit", "b"],
-        ["-i", "typo.ini"],
+        ["-i", "/dev/null"],
         ["--limit", "a"],
     ],
 )
@@ -164,6 +164,7 @@ def test_a_recording_replays_to_the_same_result_with_no_host(make_host, sick, co
     controller.preflight({**replays, "relaxed": {**replays["sick"], "npu_health_profile": "plan"}})
     replayed = controller.results()
     assert replayed.pop("relaxed").unsound == {"chip.health": "fail"}
+    assert [result.pop("replayed") for result in replayed.values()] == [str(files[name]) for name in replayed]
     assert replayed == live
     assert {result["verdict"] for result in live.values()} == {"ready", "blocked"}
 
@@ -199,3 +200,78 @@ def test_a_host_that_failed_before_the_gate_is_blocked(host, controller):
 """
     controller.play(plays, {"a": host, "b": host})
     assert controller.verdicts() == {"a": "blocked", "b": "ready"}
+
+
+def test_tags_do_not_get_round_the_gate(host, sick, controller):
+    plays = """
+- hosts: all
+  gather_facts: false
+  roles: [npu.health.preflight]
+  tasks: [{debug: {msg: "upgrading {{ inventory_hostname }}"}, tags: [upgrade]}]
+"""
+    run = controller.play(plays, {"good": host, "sick": sick}, "--tags", "upgrade")
+    assert ("upgrading good" in run.stdout, "upgrading sick" in run.stdout) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"\xef\xbb\xbfa\r\nb\r\n", "byte order mark"),
+        (b"a\nb npu_num = 8\nc\n", "has an error"),
+        (None, "does not exist"),
+    ],
+)
+def test_an_inventory_that_ansible_reads_only_in_part_is_refused(controller, content, cause):
+    if content:
+        (controller.folder / "hosts").write_bytes(content)
+    run = controller.run(*GATE, "-i", "hosts", "-i", "x,", "--ssh-common-args", "-o ProxyCommand=false")
+    assert run.returncode != 0
+    assert cause in " ".join(run.stdout.split())
+    assert not controller.reports.exists()
+
+
+def test_letter_case_and_typos_in_the_inventory(host, controller):
+    variables = {
+        "case": {"NPU_NUM": 4},
+        "typo": {"npu_health_profle": "job"},
+        "value": {"npu_health_profile": "Job", "npu_type": "x"},
+    }
+    controller.preflight({name: {**host.variables(), **own} for name, own in variables.items()})
+    results = controller.results()
+    assert "NPU_NUM is not a variable of npu.health, unlike npu_num" in results["case"].error
+    assert "unlike npu_health_profile" in results["typo"].error
+    assert results["value"].status("net.link") == "pass"
+
+
+def test_waivers_and_site_checks_from_the_inventory_and_in_a_replay(sick, controller):
+    (controller.folder / "waivers.yml").write_text(
+        "- {check: chip.health, host: a, reason: RMA 4711, expires: 2999/1/1}"
+    )
+    site_checks = [{"name": "scratch", "command": "test -d /absent", "severity": "warn"}]
+    rules = {"npu_health_waivers": "waivers.yml", "npu_health_site_checks": site_checks}
+    run = controller.preflight({"a": sick, "b": sick}, npu_health_record=True, **rules)
+    live = controller.results()
+    assert controller.verdicts() == {"a": "ready", "b": "blocked"}
+    assert live["a"].status("site.scratch") == "warn"
+    assert "RMA 4711" in summary(run)
+    controller.run(*GATE, "-e", f"npu_health_replay={controller.reports}/recordings/a.json")
+    assert controller.results()["localhost"]["events"] == live["a"]["events"]
+
+
+def test_a_ticket_has_the_hardware_and_no_workload(sick, controller):
+    pid = sick.hold(program="secret-job")
+    sick.set_chip(3, codes=("80E18402",), processes=[(pid, "secret-job")])
+    sick.answer("dmesg", f"[ 1.0] [ascend] [ERROR] <secret-job:{pid}:{pid}> Heartbeat lost! (device=3; <b>)\n")
+    waivers = [{"check": "chip.health", "reason": "asked by secret-team", "expires": "2999-01-01"}]
+    controller.preflight({"npu007": sick}, npu_health_record=True, npu_health_waivers=waivers)
+    recording = controller.reports / "recordings/npu007.json"
+    assert (
+        controller.run("ansible-playbook", CLONE / "ticket.yml", "-e", f"npu_health_replay={recording}").returncode == 0
+    )
+    page = (controller.reports / "tickets/npu007.md").read_text()
+    assert (
+        "| NPU 3 chip 0 (0000:82:00.0) | 910B3 | Alarm | 80E18402 | SIM00000003 | 3 | SIMULATED | 7.7.0.6.236 |" in page
+    )
+    assert "| Driver, running | 25.2.0 |" in page
+    assert "Heartbeat lost" in page
+    assert not [word for word in ("secret", "root", "<b>") if word in page]

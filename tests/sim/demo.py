@@ -1,4 +1,4 @@
-"""Record the demo fleet anew. As root, in tests/: python -m sim.demo"""
+"""Record the demo fleet anew. As root: PYTHONPATH=tests .venv/bin/python -m sim.demo"""
 
 import json
 from contextlib import ExitStack

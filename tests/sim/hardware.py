@@ -16,6 +16,12 @@ class Chip:
     aicore: int = 0
     hbm_used: int = 3300
     processes: list = field(default_factory=list)  # of (pid, name)
+    double_bit: int = 0
+    isolated_pages: int = 0
+    lanes: tuple = (4,) * 7
+    firmware: str | None = None  # if not the host's
+    compatibility: str = "OK"
+    mcu: str = "25.50.10"
 
 
 @dataclass
@@ -27,6 +33,7 @@ class Hardware:
     firmware: str = "7.7.0.6.236"
     subsystem: str = "3002"
     process_table: bool = True
+    subnet: str = "10.20.0"
 
     @property
     def has_hbm(self):

@@ -3,16 +3,23 @@
 import json
 import os
 import shlex
+import shutil
 import stat
 import struct
 import sys
 
-from . import smi_output
+from plugins.plugin_utils import _site_rules
+
+from . import hccn_output, smi_output
 from .hardware import FAMILIES
-from .namespace import HERE, IS_ROOT, Namespace, wait_for
+from .namespace import HERE, IS_ROOT, PATH, Namespace, wait_for
 
 DRIVER = "/usr/local/Ascend/driver"
 PCI = "/sys/bus/pci/devices"
+FIRMWARE = "/usr/local/Ascend/firmware/version.info"
+MODULES = f"/usr/lib/modules/{os.uname().release}"
+ACCOUNT = 4100
+RECORD = "UserName=HwHiAiUser\nUserGroup=HwHiAiUser\nDriver_Install_Path_Param=/usr/local/Ascend\n"
 SHARED_NODES = ("davinci_manager", "devmm_svm", "hisi_hdc")
 
 
@@ -23,6 +30,7 @@ class SimHost(Namespace):
         self.write("/run/sim/calls", "", 0o666)
         for address in self.hardware.addresses:
             self.add_pci(address)
+        self.prepare_system()
         self.install_driver()
 
     # What a sound host has.
@@ -45,21 +53,51 @@ class SimHost(Namespace):
             "revision": "0x20\n",
             "subsystem_vendor": f"0x{vendor}\n",
             "subsystem_device": f"0x{self.hardware.subsystem}\n",
+            "current_link_speed": f"{(2.5, 5.0, 8.0, 16.0, 32.0)[speed - 1]} GT/s PCIe\n",
+            "current_link_width": f"{width}\n",
+            "aer_dev_correctable": "RxErr 2\nTOTAL_ERR_COR 2\n",
+            "aer_dev_nonfatal": "TOTAL_ERR_NONFATAL 0\n",
+            "aer_dev_fatal": "TOTAL_ERR_FATAL 0\n",
             "irq": "0\n",
             "resource": "",
         }
         for name, content in files.items():
             self.write(f"{PCI}/{address}/{name}", content)
 
+    def prepare_system(self):
+        """What the vendor's installer asks of a host. The build tools are only looked for, never run."""
+        with self.path("/etc/passwd.sim").open("w") as passwd, self.path("/etc/group.sim").open("w") as group:
+            passwd.write(self.path("/etc/passwd").read_text() + f"HwHiAiUser:x:{ACCOUNT}:{ACCOUNT}::/:/bin/false\n")
+            group.write(self.path("/etc/group").read_text() + f"HwHiAiUser:x:{ACCOUNT}:\n")
+        for name in ("passwd", "group"):
+            self.path(f"/etc/{name}.sim").replace(self.path(f"/etc/{name}"))
+        for name in ("gcc", "make", "ifconfig", "udevadm", "modprobe", "chattr", "useradd", "systemctl"):
+            if not shutil.which(name, path=PATH):
+                self.write(f"/usr/local/bin/{name}", "#!/bin/sh\nexit 1\n", 0o755)
+        self.sh("mount -t tmpfs -o mode=755 sim /usr/lib/modules")
+        self.write(f"{MODULES}/build/Makefile", "")
+        self.write(f"{MODULES}/kernel/.keep", "")
+        self.add_tool("/usr/local/bin/dmesg")
+        self.answer("dmesg", "[    0.000000] Linux version 0\n")
+
     def install_driver(self):
         self.write(f"{DRIVER}/version.info", f"Version={self.hardware.driver}\n")
-        self.write(
-            "/etc/ascend_install.info", "UserName=root\nUserGroup=root\nDriver_Install_Path_Param=/usr/local/Ascend\n"
-        )
+        self.write(FIRMWARE, f"Version={self.hardware.firmware}\n")
+        self.write("/etc/ascend_install.info", RECORD)
+        self.write(f"{MODULES}/updates/drv_pcie_host.ko", "")
+        self.write("/sys/module/drv_pcie_host/refcnt", "0\n")
         for path in ("/usr/local/sbin/npu-smi", "/usr/local/bin/npu-smi"):
             self.add_tool(path)
         self.add_nodes(*SHARED_NODES, *(f"davinci{chip.phy}" for chip in self.hardware.chips))
         self.refresh()
+        if self.hardware.has_ports:
+            self.add_tool(f"{DRIVER}/tools/hccn_tool")
+            self.write("/etc/hccn.conf", hccn_output.conf(self.hardware))
+            for call, text in hccn_output.answers(self.hardware).items():
+                self.answer(call, text)
+
+    def install_cann(self, version):
+        self.write("/usr/local/Ascend/cann/aarch64-linux/ascend_toolkit_install.info", f"version={version}\n")
 
     def add_tool(self, path):
         self.write(path, (HERE / "stand_in.sh").read_text(), 0o755)
@@ -71,6 +109,7 @@ class SimHost(Namespace):
         for name in names:
             os.mknod(self.path(f"/dev/{name}"), stat.S_IFCHR, os.makedev(1, 3))
             self.path(f"/dev/{name}").chmod(0o660)
+            os.chown(self.path(f"/dev/{name}"), ACCOUNT, ACCOUNT)
 
     def refresh(self):
         """Make the tools tell of `hardware` as it is now."""
@@ -83,6 +122,9 @@ class SimHost(Namespace):
         self.write(f"/run/sim/answers/{call}", text)
         if status:
             self.before(call, f"status={status}")
+
+    def port(self, number, query, text):
+        self.answer(f"hccn_tool -i {number} -{query} -g", text)
 
     def before(self, call, script):
         self.write(f"/run/sim/answers/{call}.sh", script)
@@ -104,6 +146,8 @@ class SimHost(Namespace):
         self.sh("; ".join(f"{'' if IS_ROOT else f'umount /dev/{name}; '}rm /dev/{name}" for name in names))
 
     def remove_driver(self):
+        self.remove("/sys/module/drv_pcie_host")
+        self.remove(f"{MODULES}/updates")
         for path in (
             "/usr/local/Ascend",
             "/usr/local/sbin/npu-smi",
@@ -131,7 +175,7 @@ class SimHost(Namespace):
 
     def check(self, uid=None, env=None, **settings):
         """Run the engine inside, without Ansible."""
-        request = {"uid": uid, "settings": {"idle_wait": 0, **settings}}
+        request = {"uid": uid, "settings": _site_rules.prepared({"idle_wait": 0, **settings}, "npu001")}
         return Result(
             json.loads(self.run(sys.executable, HERE / "inspect_host.py", input=json.dumps(request), env=env))
         )

@@ -1,6 +1,7 @@
 """Run inside a simulated host: the engine's result, and a recording, for the settings on standard input."""
 
 import encodings.utf_8_sig  # noqa: F401  (Python's own files may be closed to the user that we become)
+import heapq  # noqa: F401
 import http.client  # noqa: F401
 import json
 import os
@@ -9,7 +10,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from plugins.module_utils import _catalog, _engine, _recording, _settings
+from plugins.module_utils import _catalog, _engine, _recording, _settings, _system
+
+# Nothing can be made inside /proc, so the driver's folder there is simulated elsewhere.
+real_read = _system.System.read
+_system.System.read = lambda self, path: real_read(self, path.replace("/proc/uda/", "/run/sim/uda/"))
 
 request = json.load(sys.stdin)
 if request["uid"] is not None:

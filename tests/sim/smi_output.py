@@ -78,5 +78,55 @@ def card_list(hardware):
     return fields({"Total Count": len(cards)}, *cards)
 
 
+def _board(hardware, chip):
+    return {
+        "NPU ID": chip.npu,
+        "Product Name": "SIMULATED",
+        "Serial Number": f"SIM{chip.npu:08}",
+        "Software Version": hardware.driver,
+        "Firmware Version": chip.firmware or hardware.firmware,
+        "Compatibility": chip.compatibility,
+        "Slot ID": chip.npu,
+    }
+
+
+def _ecc(hardware, chip):
+    counts = {
+        "Single Bit Error Count": 0,
+        "Double Bit Error Count": chip.double_bit,
+        "Single Bit Aggregate Total Err Cnt": 12,
+        "Double Bit Aggregate Total Err Cnt": 345,
+        "Single Bit Isolated Pages Count": 0,
+        "Double Bit Isolated Pages Count": chip.isolated_pages,
+    }
+    memory = "HBM" if hardware.has_hbm else "DDR"
+    return {**{f"{memory} {name}": value for name, value in counts.items()}, "Chip ID": chip.chip}
+
+
+def _hccs(chip):
+    def row(values):
+        return "[" + "".join(f"{value:<13}" for value in values) + "]"
+
+    return {
+        "hccs health status": "OK",
+        "hccs lane mode": row(chip.lanes),
+        "hccs link lane list": row(("1" * lanes).ljust(4, "0") for lanes in chip.lanes),
+        "hccs error count": row([3] * 7),
+    }
+
+
 def answers(hardware):
-    return {"npu-smi info": info(hardware), "npu-smi info -l": card_list(hardware)}
+    found = {"info": info(hardware), "info -l": card_list(hardware)}
+    for chip in hardware.chips:
+        ids = f"-i {chip.npu} -c {chip.chip}"
+        codes = {"Error Code": " ".join(chip.codes) or "NA", "Error Information": "NA"}
+        found[f"info -t health {ids}"] = fields({"Health Status": chip.health, **codes})
+        found[f"info -t hccs {ids}"] = fields(_hccs(chip))
+    for card in hardware.cards:
+        chips = [chip for chip in hardware.chips if chip.npu == card]
+        found[f"info -t board -i {card}"] = fields(_board(hardware, chips[0]))
+        found[f"info -t ecc -i {card}"] = fields({"NPU ID": card}, *(_ecc(hardware, chip) for chip in chips))
+        found[f"upgrade -b mcu -i {card}"] = fields({"Version": chips[0].mcu})
+    if hardware.family == "310B":
+        found["info -t ecc -i 0"] = "This device does not support querying ecc.\n"
+    return {f"npu-smi {call}": text for call, text in found.items()}

@@ -8,8 +8,10 @@
     - name: Keep them up for as long as their inventory exists
       ansible.builtin.command:
         argv: ["{{ ansible_playbook_python }}", -m, sim.fleet, "{{ fleet_inventory }}"]
-        chdir: "{{ playbook_dir }}/../../../tests"
+        chdir: "{{ playbook_dir }}/../../.."
         creates: "{{ fleet_inventory }}"
+      environment:
+        PYTHONPATH: tests
       async: 4000
       poll: 0
 

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from .._check import ALWAYS, Facts, Findings, check
-from .._model import FAIL, Finding
-from .._probes import driver
+from .. import _versions
+from .._check import ALWAYS, BEFORE_UPGRADE, Facts, Findings, check
+from .._model import FAIL, WARN, Finding, NotApplicable, Unseen, count, fail, warn
+from .._probes import driver, installation, smi
+from .._settings import HEALTH, JOB
+
+REBUILD = "Boot the kernel that it was built for, or install the driver again under this one."
+READ_AND_WRITE = 0o6
 
 
 @check("driver.paths", ALWAYS)
@@ -24,3 +29,153 @@ def paths(facts: Facts) -> Findings:
             )
             yield Finding(FAIL, path, "is a directory, expected a file", fix, cause=path)
     return "no driver file has become a directory"
+
+
+def require_host_driver(facts: Facts) -> None:
+    if facts.hint(smi.is_system_on_chip):
+        raise NotApplicable("this board's driver is part of its system image")
+
+
+def _behind_npu_smi(facts: Facts, finding: Finding) -> Finding:
+    """A driver that is not loaded also makes npu-smi fail, and smi.responds then names this cause."""
+    try:
+        facts.get(smi.table)
+    except Unseen as error:
+        if isinstance(error, smi.Refused) and error.code == smi.INTERNAL_ERROR:
+            return finding.following_from(error.finding.cause)
+    return finding
+
+
+def not_built(modules: installation.Modules) -> str:
+    return f"was built for kernel {', '.join(modules.built_for)}, but {modules.kernel} is running"
+
+
+@check("driver.modules", ALWAYS)
+def modules(facts: Facts) -> Findings:
+    """The driver's kernel modules are loaded, and built for the running kernel.
+
+    Reads: `/sys/module`, `/proc/modules` and `/lib/modules`, for `drv_pcie_host`.
+    Blocks: when it is not loaded. A newer installed kernel that lacks it is a warning: the next boot may lose the NPUs.
+    Cure: boot the old kernel, or install the driver again under the new one.
+    Evidence: the vendor's installer.
+    """
+    require_host_driver(facts)
+    facts.get(driver.tool, "npu-smi")
+    found = facts.get(installation.modules)
+    if found.built_for and found.kernel not in found.built_for:
+        finding = Finding(WARN if found.loaded else FAIL, "the driver", not_built(found), REBUILD)
+        yield _behind_npu_smi(facts, finding)
+    elif not found.loaded and (found.built_for or not facts.hint(smi.table)):  # other drivers may use other names
+        fix = "After a boot give it three minutes. Then look in dmesg, and reboot or install the driver again."
+        yield _behind_npu_smi(facts, fail(f"the kernel module {installation.MODULE}", "is not loaded", fix))
+    elif found.built_for:
+        newest = max([found.kernel, *found.bootable], key=_versions.numbers)
+        if newest not in found.built_for:
+            fix = "Before the next reboot, keep the running kernel as the default or plan to install the driver again."
+            yield warn(f"kernel {newest}", "is installed, and the driver is not built for it", fix)
+    return f"the driver is loaded under kernel {found.kernel}"
+
+
+@check("driver.nodes", ALWAYS)
+def nodes(facts: Facts) -> Findings:
+    """The device nodes exist, and the driver's group can use them.
+
+    Reads: `/dev`, and the group in the install record.
+    Blocks: when a node is missing or is no device. One that the group cannot read and write blocks a job, and is a
+    warning otherwise.
+    Cure: reboot, or install the driver again; `chgrp` and `chmod` for the rights.
+    Evidence: real captures; the Ascend container runtime's source for what each model needs.
+    """
+    facts.get(driver.tool, "npu-smi")
+    present, chips = facts.get(driver.nodes), facts.hint(smi.chips) or []
+    expected = [driver.MANAGER_NODE]
+    if any(chip.family not in ("310B", "A5", None) and not chip.is_the_processor for chip in chips):
+        expected += ["/dev/devmm_svm", "/dev/hisi_hdc"]
+    lacking = len(chips) - len(driver.chip_ids(present))
+    if lacking > 0:
+        expected += [f"/dev/davinci{chip.physical_id}" for chip in chips if chip.physical_id is not None]
+    absent = [node for node in expected if node not in present]
+    if lacking > 0 and not driver.chip_ids(absent):
+        absent.append(f"the /dev/davinciN of {count(lacking, 'chip')}")
+    fix = "Reboot the host so that the driver makes its nodes again."
+    if absent:
+        yield _behind_npu_smi(facts, fail(", ".join(absent), "is missing", fix))
+    account = facts.hint(installation.account)
+    closed = []
+    for node, status in facts.each(installation.node_status, present).items():
+        in_group = account is None or account.gid in (None, status["gid"])
+        rights = status["mode"] >> 3 if in_group else status["mode"]
+        if status["kind"] != "device":
+            yield fail(node, f"is a {status['kind']}, expected a device", f"Remove it. {fix}")
+        elif rights & READ_AND_WRITE != READ_AND_WRITE:
+            closed.append(node)
+    if closed:
+        group = account.group if account else installation.DEFAULT_ACCOUNT
+        message = f"cannot be read and written by the group {group}"
+        yield Finding(facts.blocks_in(JOB), ", ".join(closed), message, f"Run chgrp {group} and chmod 660 on each.")
+    return f"{count(len(present), 'node')} in order"
+
+
+@check("driver.account", ALWAYS)
+def account(facts: Facts) -> Findings:
+    """The driver's service user exists, in its group.
+
+    Reads: the install record (by default `HwHiAiUser`), and the host's users and groups.
+    Blocks: before an upgrade, when either is missing or the user is not in the group: the installer refuses then.
+    Otherwise, and before a first driver, it is a warning.
+    Cure: `groupadd`, `useradd` or `usermod`.
+    Evidence: the vendor's installer.
+    """
+    require_host_driver(facts)
+    found = facts.get(installation.account)
+    status = facts.blocks_in(*BEFORE_UPGRADE) if facts.hint(driver.is_installed) else WARN
+    add_group, add_user = f"groupadd {found.group}", f"useradd -m -g {found.group} {found.user}"
+    if found.uid is None:
+        commands = add_user if found.gid is not None else f"{add_group} && {add_user}"
+        yield Finding(status, f"the user {found.user}", "does not exist", f"Create it with: {commands}")
+    elif found.gid is None:
+        yield Finding(status, f"the group {found.group}", "does not exist", f"Create it with: {add_group}")
+    elif not found.member:
+        fix = f"Add it with: usermod -aG {found.group} {found.user}"
+        yield Finding(status, f"the user {found.user}", f"is not in the group {found.group}", fix)
+    return f"{found.user} is in the group {found.group}"
+
+
+@check("driver.record", ALWAYS)
+def record(facts: Facts) -> Findings:
+    """The install record leads to the installed driver.
+
+    Reads: `/etc/ascend_install.info` and the driver's `version.info`.
+    Blocks: before an upgrade, when either is missing or incomplete, since the installer finds the old driver by them.
+    Otherwise it is a warning.
+    Cure: install the driver again, with `--full`.
+    Evidence: real captures.
+    """
+    require_host_driver(facts)
+    facts.get(driver.tool, "npu-smi")
+    found, status = facts.get(installation.record), facts.blocks_in(*BEFORE_UPGRADE)
+    version_info = f"{facts.get(driver.prefix)}/driver/version.info"
+    fix = "Install the driver again, with --full."
+    if not found or "Driver_Install_Path_Param" not in found:
+        yield Finding(status, driver.INSTALL_RECORD, "is missing" if found is None else "names no driver", fix)
+    elif not facts.get(driver.is_installed) or not facts.get(installation.driver_package).get("Version"):
+        yield Finding(status, version_info, "is missing or states no version", fix)
+    return f"the record leads to {version_info}"
+
+
+@check("driver.runtime", ALWAYS)
+def runtime(facts: Facts) -> Findings:
+    """The Ascend container runtime exists where an engine is told to find it.
+
+    Reads: the configuration files of Docker, containerd and podman.
+    Blocks: in `job` and `health`, when one names the runtime and it is not there. Before an upgrade it is a warning.
+    Cure: install Ascend Docker Runtime, or take it out of the configuration.
+    Evidence: a real `daemon.json`.
+    """
+    runtimes = facts.get(installation.ascend_runtimes)
+    for config, (path, exists) in runtimes.items():
+        if not exists:
+            message = f"names the Ascend container runtime {path or 'with no path'}, which does not exist"
+            fix = "Install Ascend Docker Runtime, or take it out of that file."
+            yield Finding(facts.blocks_in(JOB, HEALTH), config, message, fix)
+    return f"the Ascend runtime of {', '.join(runtimes)} exists"

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from .._check import WHEN_IDLE, Facts, Findings, check
+from .._check import BEFORE_UPGRADE, WHEN_IDLE, Facts, Findings, check
 from .._model import Finding, NotApplicable, count, fail, warn
 from .._probes import containers, processes, smi
 from .._probes.smi_table import Chip, Process, chip_label
-
-IDLE_HBM_MB = 6144  # idle chips were seen to keep up to 5,225
+from .._settings import JOB
+from .holders import STOP_DAEMON, STOP_WORK, container_of, daemons, describe
 
 
 @check("idle.processes", WHEN_IDLE, waits=True)
@@ -16,9 +16,9 @@ def idle_processes(facts: Facts) -> Findings:
 
     Reads: the process table of `npu-smi info`, and the links in `/proc/*/fd`, which takes root.
     Blocks: when a process is in the table or holds an NPU node open. Where the driver prints no process table, a
-    chip under load is busy too.
-    Cure: let the work end, or stop it.
-    Settings: idle_wait
+    chip under load is busy too. The device plugin and the exporter block an upgrade, but not a job.
+    Cure: let the work end, or stop it. The finding names its user, container, pod, Slurm job or systemd unit.
+    Settings: idle_wait, daemons, idle_memory_mb
     Evidence: real captures; the test of open nodes is the vendor's installer's.
     """
     holders = facts.attempt(processes.holders)
@@ -27,10 +27,13 @@ def idle_processes(facts: Facts) -> Findings:
     rows: dict[int, list[Process]] = {}
     for row in (table.processes or []) if table else []:
         rows.setdefault(row.pid, []).append(row)
+    always_on = daemons(facts).keys() - rows.keys() if nodes else set()
     for pid in sorted({*rows, *nodes}):
-        yield _busy_process(facts, pid, rows.get(pid, []), nodes.get(pid, []))
-    if table and table.processes is None and not nodes:
-        yield from filter(None, map(_under_load, table.chips))
+        if pid not in always_on or facts.settings.before_upgrade:
+            finding = _busy_process(facts, pid, rows.get(pid, []), nodes.get(pid, []))
+            yield finding._replace(fix=STOP_DAEMON) if pid in always_on else finding
+    if table and table.processes is None and nodes.keys() <= always_on:
+        yield from filter(None, (_under_load(chip, facts.settings.idle_memory_mb) for chip in table.chips))
     if table:
         yield from smi.gap(table)
     if holders:
@@ -45,30 +48,16 @@ def _busy_process(facts: Facts, pid: int, rows: list[Process], nodes: list[str])
         uses.append("runs on " + ", ".join(chip_label(row.npu, row.chip) for row in rows))
     if nodes:
         uses.append(f"holds {', '.join(nodes)} open")
-    fix = "Let it finish, or stop it."
-    if owner:
-        container = _container_of(facts, owner)
-        who = ", ".join(filter(None, (owner.program, f"user {owner.user}", container)))
-        if owner.is_zombie:
-            fix = "It is a zombie: end its parent, and reset the chip if it stays."
-    else:
-        who = f"{(rows and rows[0].name) or 'no name'}, owner not found"
-    return fail(f"pid {pid} ({who})", " and ".join(uses), fix)
+    fix = "It is a zombie: end its parent, and reset the chip if it stays." if owner and owner.is_zombie else STOP_WORK
+    subject = describe(facts, pid, rows[0].name if rows else "")
+    return fail(subject, " and ".join(uses), fix)._replace(cause=f"pid {pid}")
 
 
-def _container_of(facts: Facts, owner: processes.Owner) -> str | None:
-    running = facts.hint(containers.running)
-    for container in running.containers if running else []:
-        if container.id == owner.container_id or container.pid in owner.lineage:
-            return container.label
-    return f"container {owner.container_id[:12]}" if owner.container_id else None
-
-
-def _under_load(chip: Chip) -> Finding | None:
+def _under_load(chip: Chip, idle_memory_mb: int) -> Finding | None:
     load = []
     if chip.aicore_percent:
         load.append(f"AICore at {chip.aicore_percent}%")
-    if (chip.hbm_used_mb or 0) > IDLE_HBM_MB:
+    if (chip.hbm_used_mb or 0) > idle_memory_mb:
         load.append(f"{chip.hbm_used_mb} MB of HBM in use")
     fix = "This driver lists no processes. Find the job and let it finish, or stop it."
     return fail(chip.label, f"is under load: {', '.join(load)}", fix) if load else None
@@ -83,13 +72,19 @@ def idle_containers(facts: Facts) -> Findings:
     not answer. Being privileged does not count. Before an upgrade, a Docker container that only mentions a node is a
     warning, since the vendor's installer searches `docker inspect` for the names.
     Cure: stop the container.
-    Settings: idle_wait
+    Settings: idle_wait, daemons
     Evidence: real Docker, podman and containerd; the Ascend container runtime's source.
     """
     running = facts.get(containers.running)
+    given = any(container.devices for container in running.containers)
+    always_on = [container_of(facts, pid) for pid in daemons(facts)] if given else []
     for container in running.containers:
         if container.devices:
-            yield fail(container.label, f"was given {', '.join(container.devices)}", "Let it finish, or stop it.")
+            if container not in always_on or facts.settings.before_upgrade:
+                fix = STOP_DAEMON if container in always_on else STOP_WORK
+                yield fail(container.label, f"was given {', '.join(container.devices)}", fix)._replace(
+                    cause=container.id
+                )
         elif container.mentions and facts.settings.before_upgrade:
             fix = "The vendor's installer may refuse to run while it does: stop it for the upgrade."
             yield warn(container.label, f"was given no chip but mentions {', '.join(container.mentions)}", fix)
@@ -97,3 +92,61 @@ def idle_containers(facts: Facts) -> Findings:
     if not running.engines:
         raise NotApplicable("no container engine is running")
     return f"{count(len(running.containers), 'container')} running ({', '.join(running.engines)}), none with a chip"
+
+
+@check("idle.claims", WHEN_IDLE, waits=True)
+def claims(facts: Facts) -> Findings:
+    """The driver has given no chip to a container.
+
+    Reads: `/proc/uda/namespace_node`, which takes root. Older drivers have none.
+    Blocks: while an ordinary container owns a chip. That lasts as long as the container, even with nothing running,
+    and gives every other container error -8020.
+    Cure: stop the container.
+    Settings: idle_wait
+    Evidence: the driver's source.
+    """
+    for claim in facts.get(processes.claims):
+        container = container_of(facts, claim.pid)
+        subject = container.label if container else f"the container of {describe(facts, claim.pid)}"
+        nodes = ", ".join(f"/dev/davinci{chip}" for chip in claim.physical_ids)
+        finding = fail(subject, f"owns {nodes}, says the driver", "Stop that container.")
+        yield finding.following_from(container.id) if container else finding
+    return "no container owns a chip"
+
+
+@check("idle.memory", WHEN_IDLE, waits=True)
+def memory(facts: Facts) -> Findings:
+    """No memory is left in use on a chip that lists no process.
+
+    Reads: `npu-smi info`.
+    Blocks: a job, above 6,144 MB of HBM; idle chips were seen to keep up to 5,225. Before an upgrade it is a warning.
+    Cure: find the hidden user, or reset the chip.
+    Settings: idle_memory_mb, idle_wait
+    Evidence: a real capture of a chip that holds 9.8 GB for no listed process.
+    """
+    chips, listed = [chip for chip in facts.get(smi.chips) if chip.hbm_total_mb], facts.get(smi.table).processes
+    if not chips or listed is None:
+        raise NotApplicable("npu-smi lists no processes, see idle.processes" if chips else "this model has no HBM")
+    busy = {(process.npu, process.chip) for process in listed}
+    for chip in chips:
+        if (chip.npu, chip.chip) not in busy and (chip.hbm_used_mb or 0) > facts.settings.idle_memory_mb:
+            message = f"lists no process but has {chip.hbm_used_mb} MB of HBM memory in use"
+            fix = "Look for a container or a dying job that still has it. If there is none, reset the chip."
+            yield Finding(facts.blocks_in(JOB), chip.label, message, fix)
+    return "no memory is left in use"
+
+
+@check("idle.daemons", BEFORE_UPGRADE)
+def always_on_daemons(facts: Facts) -> Findings:
+    """The vendor's always-on daemons are stopped.
+
+    Reads: the names of the running processes: `device-plugin`, `npu-exporter`, `noded`.
+    Blocks: never by itself: each is a warning, so that `plan` lists what to stop first. One that holds a node open
+    blocks the upgrade through `idle.processes`.
+    Cure: stop the DaemonSet or unit; `kubectl drain` leaves them running.
+    Settings: daemons
+    Evidence: the vendor's manifests and upgrade guide.
+    """
+    for pid, program in daemons(facts).items():
+        yield warn(describe(facts, pid, program), "is running", STOP_DAEMON).following_from(f"pid {pid}")
+    return "no always-on daemon is running"

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import re
-
 from .._check import ALWAYS, Facts, Findings, check
-from .._model import FAIL, Finding, NotApplicable, count, fail, warn
+from .._model import FAIL, WARN, Finding, NotApplicable, count, fail, warn
 from .._probes import pci, smi
 
 RESEAT = "Power-cycle the host. If that does not bring it back, have the card reseated or replaced."
+NOISY_LINK = "Power-cycle the host. If the errors return, have the card or its riser reseated."
+# These sit alike on one baseboard. A card may be on a narrower riser, and the A3's host link is not PCIe.
+ALIKE = ("d801", "d802")
 
 
 def npus_on_bus(facts: Facts) -> list[pci.Function]:
-    if not facts.hint(pci.functions):
-        chips = facts.hint(smi.chips)
-        if chips and all(chip.address is None and re.fullmatch(r"310(B\d*)?", chip.name) for chip in chips):
-            raise NotApplicable("the NPU is this board's own processor")
+    if not facts.hint(pci.functions) and facts.hint(smi.is_system_on_chip):
+        raise NotApplicable("the NPU is this board's own processor")
     return facts.get(pci.functions)
 
 
@@ -67,3 +66,73 @@ def responds(facts: Facts) -> Findings:
             message = "has fallen off the bus: it reads all ones (rev ff)"
             yield Finding(FAIL, f"NPU at {function.address}", message, RESEAT, cause=function.address)
     return f"{count(len(functions), 'NPU')} answering"
+
+
+def answering_npus(facts: Facts) -> list[pci.Function]:
+    functions = [function for function in npus_on_bus(facts) if function.responds]
+    if not functions:
+        raise NotApplicable("no NPU answers on the bus")
+    return functions
+
+
+@check("pci.link", ALWAYS)
+def link(facts: Facts) -> Findings:
+    """Each NPU's PCIe link is as good as its siblings'.
+
+    Reads: `lspci -vv`, or without root the link in sysfs.
+    Blocks: when a 910 or 910B is slower or narrower than another on the host, or any NPU is below a minimum that you
+    set. On other models a difference is a warning. A link below its capability but equal to its siblings passes.
+    Cure: power-cycle the host to train the link again; reseat the card or riser.
+    Settings: pci_min_speed, pci_min_width
+    Evidence: a real capture of a sound 910B4 below its capability.
+    """
+    links = {npu: link for npu, link in facts.each(pci.link_of, answering_npus(facts)).items() if link}
+    if not links:
+        raise NotApplicable("the NPUs report no PCIe link")
+    least = pci.Link(facts.settings.pci_min_speed or 0, facts.settings.pci_min_width or 0)
+    fix = "Power-cycle the host to train the link again. If it stays so, have the card or its riser reseated."
+    for npu, link in links.items():
+        siblings = (other for sibling, other in links.items() if sibling.device_id == npu.device_id)
+        best = max(siblings, key=lambda other: other.speed_gts * other.width)
+        subject = f"NPU at {npu.address}"
+        if link.speed_gts < least.speed_gts or link.width < least.width:
+            yield fail(subject, f"runs at {link}, below npu_health_pci_min_speed or npu_health_pci_min_width", fix)
+        elif link.speed_gts * link.width < best.speed_gts * best.width:
+            status = FAIL if npu.device_id in ALIKE else WARN
+            yield Finding(status, subject, f"runs at {link}, while a sibling runs at {best}", fix)
+    return f"{count(len(links), 'link')} at {', '.join(sorted(set(map(str, links.values()))))}"
+
+
+def npus_and_bridges(facts: Facts) -> dict[str, str]:
+    """The addresses whose errors are an NPU's, each with its name in a finding."""
+    subjects = {}
+    for npu in answering_npus(facts):
+        subjects[npu.address] = f"NPU at {npu.address}"
+        bridge = facts.hint(pci.bridge_above, npu.address)
+        if bridge:
+            subjects[bridge] = f"bridge {bridge} above the NPU at {npu.address}"
+    return subjects
+
+
+@check("pci.errors", ALWAYS)
+def errors(facts: Facts) -> Findings:
+    """The PCIe links have carried no bad traffic since boot.
+
+    Reads: the AER counters in sysfs, of each NPU and the bridge above it.
+    Blocks: after a fatal error. Uncorrectable errors that were not fatal, and many corrected ones, are a warning.
+    Cure: power-cycle the host; if they return, reseat the card or riser.
+    Settings: aer_correctable_warn
+    Evidence: the kernel's source.
+    """
+    subjects = npus_and_bridges(facts)
+    counters = facts.each(pci.aer_totals, subjects)
+    if not any(counters.values()):
+        raise NotApplicable("the kernel counts no PCIe errors here")
+    for address, totals in counters.items():
+        uncorrected = totals.get("fatal") or totals.get("nonfatal")
+        if uncorrected or totals.get("correctable", 0) >= facts.settings.aer_correctable_warn:
+            seen = ", ".join(f"{total} {severity}" for severity, total in totals.items() if total)
+            message = f"has had PCIe (AER) errors since boot: {seen}"
+            status = FAIL if totals.get("fatal") else WARN
+            yield Finding(status, subjects[address], message, NOISY_LINK, cause=f"AER {address}")
+    return "no PCIe error worth a look since boot"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from .._check import ALWAYS, Facts, Findings, check
 from .._model import Finding, Missing, count
-from .._probes import driver, processes, smi
+from .._probes import driver, installation, processes, smi
+from .driver import REBUILD, not_built
 
 
 @check("smi.installed", ALWAYS)
@@ -20,7 +21,7 @@ def installed(facts: Facts) -> Findings:
         return f"npu-smi is {facts.get(driver.tool, 'npu-smi')}"
     except Missing as error:
         # A directory in its place is for driver.paths to report.
-        yield error.finding if error.finding.cause.startswith("/") else error.as_failure()
+        yield error.as_failure()._replace(echo=error.finding.cause.startswith("/"))
     return ""
 
 
@@ -45,6 +46,9 @@ def responds(facts: Facts) -> Findings:
 
 def _with_likely_cause(facts: Facts, finding: Finding) -> Finding:
     """-8005 has causes that a restart would not cure, or that it would cure by killing a job."""
+    modules = facts.hint(installation.modules)
+    if modules and modules.built_for and modules.kernel not in modules.built_for and not modules.loaded:
+        return finding._replace(message=f"{finding.message}: the driver {not_built(modules)}", fix=REBUILD)
     nodes = facts.hint(driver.nodes)
     if nodes is not None and driver.MANAGER_NODE not in nodes:
         return finding._replace(

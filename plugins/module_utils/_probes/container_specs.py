@@ -35,7 +35,7 @@ def from_inspection(inspected: dict[str, Any] | None) -> dict[str, Any] | None:
         devices |= by_variable
     return {
         "id": inspected["Id"],
-        "name": inspected["Name"].lstrip("/"),
+        **_names(config.get("Labels") or {}, inspected["Name"].lstrip("/")),
         "pid": inspected["State"].get("Pid") or None,
         "privileged": bool(host_config.get("Privileged")),
         "devices": driver.in_order(devices),
@@ -59,11 +59,24 @@ def from_bundle(text: str) -> dict[str, Any]:
             mount.get(side, "") for mount in spec.get("mounts") or [] for side in ("source", "destination")
         )
     return {
-        "name": annotations.get("nerdctl/name"),
+        **_names(annotations),
         "privileged": privileged,
         "devices": driver.in_order(devices),
         "mentions": [],
     }
+
+
+def from_ctr(output: list[Any]) -> dict[str, Any]:
+    """From `ctr containers info`, for the labels that containerd keeps out of the bundle."""
+    return _names(json.loads(output[1]).get("Labels") or {})
+
+
+def _names(marks: dict[str, str], name: str | None = None) -> dict[str, Any]:
+    """The kubelet's labels, or the annotations that containerd makes of them."""
+    pod = marks.get("io.kubernetes.pod.name") or marks.get("io.kubernetes.cri.sandbox-name")
+    namespace = marks.get("io.kubernetes.pod.namespace") or marks.get("io.kubernetes.cri.sandbox-namespace")
+    in_pod = marks.get("io.kubernetes.container.name") or marks.get("io.kubernetes.cri.container-name")
+    return {"name": in_pod or marks.get("nerdctl/name") or name, "pod": pod, "namespace": namespace}
 
 
 def visible_devices(environment: list[str]) -> set[str]:

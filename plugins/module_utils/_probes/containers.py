@@ -1,4 +1,4 @@
-"""The running containers of every engine, found without running a command.
+"""The running containers of every engine.
 
 Docker and podman's service are asked through their sockets. Podman needs no socket and containerd speaks gRPC, so
 their containers are read from the OCI bundles that the monitor processes (conmon, containerd-shim) run from.
@@ -26,10 +26,12 @@ class Container(NamedTuple):
     privileged: bool
     devices: list[str]
     mentions: list[str]
+    pod: str | None
+    namespace: str | None
 
     @property
     def label(self) -> str:
-        return f"{self.engine} container {self.name}"
+        return f"{self.engine} container {self.name}" + (f" of pod {self.namespace}/{self.pod}" if self.pod else "")
 
 
 class Running(NamedTuple):
@@ -103,9 +105,28 @@ def _from_shim(host: Host, engines: set[str], shim: int) -> Iterator[Container]:
     """A shim works in its first bundle; the other containers of its pod have theirs beside it."""
     bundle = host.find("link", f"/proc/{shim}/cwd", changing=True)
     if bundle and CONTAINERD_TASKS in bundle:
-        found = _containerd_namespace(host, posixpath.dirname(bundle))
-        engines.update(container.engine for container in found)
-        yield from found
+        folder = posixpath.dirname(bundle)
+        for container in _containerd_namespace(host, folder):
+            engines.add(container.engine)
+            unnamed = container.engine == "containerd" and container.devices and not container.pod
+            yield _with_labels(host, container, shim, posixpath.basename(folder)) if unnamed else container
+
+
+def _with_labels(host: Host, container: Container, shim: int, namespace: str) -> Container:
+    """Worth a command only for a culprit that its bundle does not name."""
+
+    def address(command_line: str) -> str:
+        words = command_line.split("\0")
+        return words[words.index("-address") + 1]
+
+    try:
+        ctr = host.ask("which", "ctr")
+        socket = host.ask("read", f"/proc/{shim}/cmdline", keep=address)
+        arguments = ("--address", socket, "--namespace", namespace, "containers", "info", container.id)
+        names = host.ask("run", ctr, *arguments, keep=container_specs.from_ctr) if ctr else {}
+    except Unseen:
+        return container
+    return container._replace(**{key: value for key, value in names.items() if value})
 
 
 @probe

@@ -25,6 +25,10 @@ def in_order(nodes: set[str]) -> list[str]:
     return sorted(nodes, key=lambda node: (not node[-1].isdigit(), len(node), node))
 
 
+def chip_ids(nodes: list[str]) -> set[int]:
+    return {int(number) for number in re.findall(r"/dev/davinci(\d+)", " ".join(nodes))}
+
+
 @probe
 def prefix(host: Host) -> str:
     """An unreadable record must not stop us from finding the tools in their usual place."""
@@ -68,7 +72,7 @@ def is_directory(host: Host, path: str) -> bool:
 
 @probe
 def tool(host: Host, name: str) -> str:
-    path: str | None = host.ask("which", name, folders=(f"{prefix(host)}/driver/tools",))
+    path: str | None = host.ask("which", name, folders=tool_folders(host))
     if path:
         return path
     for place in mounted_files(host):
@@ -84,8 +88,15 @@ def tool(host: Host, name: str) -> str:
     )
 
 
-def run_tool(host: Host, name: str, *arguments: str, changing: bool = False) -> Output:
+def tool_folders(host: Host) -> tuple[str, ...]:
+    return (f"{prefix(host)}/driver/tools",)
+
+
+def libraries(host: Host) -> tuple[str, ...]:
     """Ansible's shell is no login shell, so the driver's libraries have to be named."""
     root = f"{prefix(host)}/driver/lib64"
-    libraries = (f"{root}/common", f"{root}/driver", root)
-    return host.run(tool(host, name), *arguments, libraries=libraries, changing=changing)
+    return (f"{root}/common", f"{root}/driver", root)
+
+
+def run_tool(host: Host, name: str, *arguments: str, changing: bool = False) -> Output:
+    return host.run(tool(host, name), *arguments, libraries=libraries(host), changing=changing)

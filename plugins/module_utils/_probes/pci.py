@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from .._host import Host, probe
-from .._model import Missing, Unseen, excerpt
+from .._model import Denied, Missing, Unseen, excerpt
 
 SYSFS = "/sys/bus/pci/devices"
 HEADING = re.compile(r"^(?=(?:[0-9a-f]{4,}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] )", re.MULTILINE)
@@ -86,6 +86,37 @@ def functions(host: Host) -> list[Function]:
         for function in parse(output.stdout)
         if host.kind(f"{SYSFS}/{function.address}/physfn") is None
     ]
+
+
+def link_of(host: Host, function: Function) -> Link | None:
+    """Kernels from 4.13 on show every user what lspci shows only to root."""
+    if function.link:
+        return function.link
+    speed, width = (host.find("read", f"{SYSFS}/{function.address}/current_link_{name}") for name in ("speed", "width"))
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) GT/s.*\s+(\d+)\s*", f"{speed} {width}")
+    if not found and not host.ask("is_root"):
+        raise Denied("the PCIe links")
+    return Link(float(found[1]), int(found[2])) if found else None
+
+
+def bridge_above(host: Host, address: str) -> str | None:
+    parent: str = host.ask("real_path", f"{SYSFS}/{address}").split("/")[-2]
+    return parent if HEADING.match(f"{parent} ") else None
+
+
+@probe
+def aer_totals(host: Host, address: str) -> dict[str, int]:
+    """Errors since boot, by severity. Empty where the kernel does not count them."""
+    totals = {}
+    for severity in ("fatal", "nonfatal", "correctable"):
+        path = f"{SYSFS}/{address}/aer_dev_{severity}"
+        text = host.find("read", path)
+        if text is not None:
+            total = re.search(r"^TOTAL_ERR_\w+ (\d+)$", text, re.MULTILINE)
+            if not total:
+                raise Unseen(path, "has no total", "Look at it on the host.")
+            totals[severity] = int(total[1])
+    return totals
 
 
 def _reads_all_ones(host: Host, address: str) -> bool:

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from .._host import Host, probe
-from .._model import Denied, Finding, Unseen
+from .._model import Denied, Finding, NotApplicable, Unseen
 from . import driver
+
+CLAIMS = "/proc/uda/namespace_node"
+FIRST_PRIVILEGED_NAMESPACE = 128  # from here on it is the host or a privileged container, which claim nothing
+NOT_THE_OWNER = re.compile(r"(sshd?|user|slurmd|containerd|docker|kubelet|cron)[@.]")
+TCP_LISTEN = "0A"
+
+
+class Claim(NamedTuple):
+    pid: int  # of the container's first process
+    physical_ids: list[int]
 
 
 class Holders(NamedTuple):
@@ -21,6 +31,8 @@ class Owner(NamedTuple):
     is_zombie: bool
     lineage: list[int]
     container_id: str | None
+    slurm_job: str | None
+    unit: str | None
 
 
 @probe
@@ -46,10 +58,69 @@ def owner(host: Host, pid: int) -> Owner | None:
     if not found:
         return None
     container = re.search(r"(?<!conmon-)\b[0-9a-f]{64}\b", found["cgroups"])
+    job = re.search(r"/job_(\d+)", found["cgroups"])
+    units = [unit for unit in re.findall(r"[^/\n]+\.service\b", found["cgroups"]) if not NOT_THE_OWNER.match(unit)]
     return Owner(
         program=found["name"],
         user=host.ask("user_name", found["uid"]),
         is_zombie=found["state"] == "Z",
         lineage=found["lineage"],
         container_id=container[0] if container else None,
+        slurm_job=job[1] if job else _slurm_job_in_environment(host, pid),
+        unit=units[-1] if units else None,
     )
+
+
+def _slurm_job_in_environment(host: Host, pid: int) -> str | None:
+    """Slurm can run without cgroups. Nothing else of the environment is kept."""
+
+    def job(environment: str) -> str | None:
+        found = re.search(r"(?:^|\0)SLURM_JOB_ID=(\d+)", environment)
+        return found[1] if found else None
+
+    try:
+        return cast("str | None", host.ask("read", f"/proc/{pid}/environ", keep=job, changing=True))
+    except Unseen:
+        return None
+
+
+def named(host: Host, programs: tuple[str, ...]) -> dict[int, str]:
+    """The kernel keeps 15 characters of a name."""
+    return dict(host.ask("processes_named", *sorted({program[:15] for program in programs}), changing=True))
+
+
+def parse_claims(text: str) -> list[Claim]:
+    """The format is fixed by uda_proc_fs.c in the vendor's driver."""
+    claims = []
+    for entry in re.split(r"^(?=ns_id )", text, flags=re.MULTILINE):
+        head = re.match(r"ns_id (\d+) identify \w+ root_tgid (\d+) dev_num (\d+) ", entry)
+        chips = [int(chip) for chip in re.findall(r"^ *\d+ +(\d+) *$", entry, re.MULTILINE)]
+        if entry.strip() and (not head or len(chips) != int(head[3])):
+            raise Unseen(CLAIMS, "is cut short or not in a form that we know", "Look at it on the host.")
+        if head and chips and int(head[1]) < FIRST_PRIVILEGED_NAMESPACE:
+            claims.append(Claim(int(head[2]), chips))
+    return claims
+
+
+def claims(host: Host) -> list[Claim]:
+    text = host.find("read", CLAIMS, changing=True)
+    if text is None:
+        raise NotApplicable(f"this driver keeps no {CLAIMS}")
+    return parse_claims(text)
+
+
+def listeners(host: Host, first: int, last: int) -> dict[int, int | None]:
+    """The TCP ports in that range that are listened on, each with the pid that has it, if that can be found."""
+
+    def sockets(table: str) -> list[list[int]]:
+        rows = (line.split() for line in table.splitlines()[1:])
+        listening = ([int(row[1].rpartition(":")[2], 16), int(row[9])] for row in rows if row[3] == TCP_LISTEN)
+        return [socket for socket in listening if first <= socket[0] <= last]
+
+    found = host.ask("read", "/proc/net/tcp", keep=sockets, changing=True)
+    found = found + (host.find("read", "/proc/net/tcp6", keep=sockets, changing=True) or [])
+    if not found:
+        return {}
+    pattern = rf"socket:\[(?:{'|'.join(str(inode) for _port, inode in found)})\]"
+    pids = {path: pid for pid, paths in host.ask("open_files", pattern, changing=True)["holders"] for path in paths}
+    return {port: pids.get(f"socket:[{inode}]") for port, inode in sorted(found)}

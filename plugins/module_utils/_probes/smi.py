@@ -109,3 +109,11 @@ def cards(host: Host) -> list[int]:
     if output.status or not found:
         raise refusal(host, "npu-smi info -l", output) or unreadable("npu-smi info -l", "lists no card")
     return found
+
+
+def families(host: Host) -> set[str | None]:
+    return {chip.family for chip in table(host).chips}
+
+
+def is_system_on_chip(host: Host) -> bool:
+    return all(chip.is_the_processor for chip in table(host).chips)

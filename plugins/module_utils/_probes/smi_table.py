@@ -15,6 +15,16 @@ NO_PROCESS = re.compile(r"\|\s*No running processes found in NPU (\d+)\s*\|")
 BUS_ID = re.compile(r"[0-9A-Fa-f]{4,}:[0-9A-Fa-f]{2}:[0-9A-Fa-f]{2}\.[0-7]|NA")
 MB_PER_UNIT = {"Process memory(MB)": 1.0, "Process memory(B)": 1 / 2**20}
 LONGEST_LINE = 1000
+# Plain "910B" is a chip of the first generation, and plain "Ascend910" is the A3.
+FAMILIES = (
+    ("310P", "310P"),
+    ("310B", "310B"),
+    ("310", "310"),
+    ("950", "A5"),
+    (r"910B\d", "910B"),
+    (r"Ascend910$|910_93", "A3"),
+    ("910", "910"),
+)
 
 
 class Chip(NamedTuple):
@@ -37,6 +47,22 @@ class Chip(NamedTuple):
     def address(self) -> str | None:
         """As the kernel spells it."""
         return None if self.bus_id == "NA" else self.bus_id.lower()
+
+    @property
+    def family(self) -> str | None:
+        return next((family for pattern, family in FAMILIES if re.search(pattern, self.name)), None)
+
+    @property
+    def physical_id(self) -> int | None:
+        """N in /dev/davinciN, which hccn_tool takes. The 310 family's tables give only the logic id."""
+        if self.phy_id is None and self.family in ("910", "910B", "A5"):
+            return self.npu
+        return self.phy_id
+
+    @property
+    def is_the_processor(self) -> bool:
+        """As on an Atlas 200, whose NPU is on no bus."""
+        return self.address is None and self.family in ("310", "310B")
 
     @property
     def label(self) -> str:

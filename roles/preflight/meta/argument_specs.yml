@@ -59,6 +59,123 @@ argument_specs:
           - Seconds to wait for busy chips to fall idle. V(0) looks once.
         type: float
         default: 10
+      npu_health_target_driver:
+        description:
+          - The driver version that you mean to install, such as V(25.2.0), to be held against the cards
+            and CANN.
+        type: str
+      npu_health_required_ports:
+        description:
+          - RoCE ports that must be configured and up, as physical chip ids or V(all). Others count if
+            they have an address.
+        type: list
+        elements: str
+      npu_health_daemons:
+        description:
+          - Names of more always-on programs that may hold NPU nodes during a job, as the device plugin
+            does.
+        type: list
+        elements: str
+      npu_health_python_paths:
+        description:
+          - More C(site-packages) folders, or globs of them, in which to look for torch_npu.
+        type: list
+        elements: str
+      npu_health_severity:
+        description:
+          - Check ids or globs, each with V(warn) to make its findings warnings or V(fail) to make its
+            warnings block.
+        type: dict
+      npu_health_waivers:
+        description:
+          - A list of waivers, or the path of a YAML file of them on the controller. Each has C(check),
+            C(reason) and C(expires), and may have C(host), C(subject) and C(code).
+        type: raw
+      npu_health_site_checks:
+        description:
+          - Checks of your own. Each has C(name) and C(command), and may have C(exit_code), C(output),
+            C(fix), C(profiles) and C(severity).
+        type: list
+        elements: dict
+      npu_health_temperature_warn:
+        description:
+          - Degrees Celsius from which a chip is a warning.
+        type: int
+        default: 90
+      npu_health_temperature_fail:
+        description:
+          - Degrees Celsius from which a chip blocks.
+        type: int
+      npu_health_ecc_double_bit_fail:
+        description:
+          - Uncorrectable ECC errors since boot from which a chip blocks. Fewer are a warning.
+        type: int
+        default: 1
+      npu_health_ecc_single_bit_warn:
+        description:
+          - Corrected ECC errors since boot from which a chip is a warning.
+        type: int
+      npu_health_isolated_pages_warn:
+        description:
+          - Isolated memory pages from which a chip is a warning.
+        type: int
+        default: 16
+      npu_health_isolated_pages_fail:
+        description:
+          - Isolated memory pages from which a chip blocks.
+        type: int
+        default: 64
+      npu_health_hccs_errors_warn:
+        description:
+          - HCCS errors from which a chip is a warning.
+        type: int
+      npu_health_idle_memory_mb:
+        description:
+          - The most HBM that an idle chip has in use.
+        type: int
+        default: 6144
+      npu_health_pci_min_speed:
+        description:
+          - The slowest PCIe link that does not block, in GT/s.
+        type: float
+      npu_health_pci_min_width:
+        description:
+          - The narrowest PCIe link that does not block, in lanes.
+        type: int
+      npu_health_aer_correctable_warn:
+        description:
+          - Corrected PCIe errors since boot from which a link is a warning.
+        type: int
+        default: 100
+      npu_health_kernel_log_hours:
+        description:
+          - A fault in the kernel log blocks for this many hours, and is a warning after that.
+        type: float
+        default: 24
+      npu_health_min_free_mb:
+        description:
+          - An upgrade needs more free space than this under the install prefix.
+        type: int
+        default: 300
+      npu_health_port_min_speed:
+        description:
+          - The slowest RoCE port that does not block, in Mb/s.
+        type: int
+      npu_health_link_flaps_fail:
+        description:
+          - Link drops within 24 hours from which a RoCE port blocks.
+        type: int
+        default: 5
+      npu_health_optical_snr_warn:
+        description:
+          - An optical signal-to-noise ratio under this many dB is a warning.
+        type: float
+        default: 20
+      npu_health_hccl_port:
+        description:
+          - The first host port of HCCL, if your jobs set E(HCCL_IF_BASE_PORT).
+        type: int
+        default: 60000
       npu_health_enforce:
         description:
           - Fail a host that is not ready. If V(false), only report.

@@ -7,6 +7,5 @@ argument_specs:
       npu_health_report_dir:
         description:
           - The report folder, on the controller. A relative path starts from the current folder.
-          - If not given, it is taken from the variable C(npu_health_report_dir).
         type: path
         default: npu-health-report

@@ -1,4 +1,5 @@
 ---
 - name: Summarise the fleet and write the reports
+  tags: [always]
   npu.health.report:
   run_once: true # noqa: run-once[task]

@@ -1,0 +1,37 @@
+"""Naming whoever holds a chip, as its owner knows it."""
+
+from __future__ import annotations
+
+from .._check import Facts
+from .._probes import containers, processes
+
+# The vendor's always-on daemons, which kubectl drain leaves running.
+DAEMONS = ("device-plugin", "npu-exporter", "noded")
+STOP_DAEMON = "It is an always-on daemon: stop it first (its DaemonSet or unit), and start it again after the upgrade."
+STOP_WORK = "Let it finish, or stop it."
+
+
+def daemons(facts: Facts) -> dict[int, str]:
+    return facts.hint(processes.named, (*DAEMONS, *(facts.settings.daemons or ()))) or {}
+
+
+def container_of(facts: Facts, pid: int) -> containers.Container | None:
+    owner, running = facts.hint(processes.owner, pid), facts.hint(containers.running)
+    if not (owner and running):
+        return None
+    return next((one for one in running.containers if one.id == owner.container_id or one.pid in owner.lineage), None)
+
+
+def describe(facts: Facts, pid: int, listed_name: str = "") -> str:
+    owner = facts.hint(processes.owner, pid)
+    if not owner:
+        return f"pid {pid} ({listed_name or 'no name'}, owner not found)"
+    parts = [owner.program, f"user {owner.user}"]
+    container = container_of(facts, pid)
+    if container or owner.container_id:
+        parts.append(container.label if container else f"container {owner.container_id:.12}")
+    if owner.slurm_job:
+        parts.append(f"Slurm job {owner.slurm_job}")
+    elif owner.unit and len(parts) == 2:
+        parts.append(f"unit {owner.unit}")
+    return f"pid {pid} ({', '.join(parts)})"

@@ -1,0 +1,220 @@
+"""The chips' RoCE ports, from hccn_tool and /etc/hccn.conf. A port goes by its chip's physical id."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime, timedelta
+from ipaddress import ip_address
+from typing import Callable, NamedTuple, TypeVar
+
+from .._host import Host, probe
+from .._model import Denied, NotApplicable, Unseen, excerpt
+from . import driver
+
+T = TypeVar("T")
+
+CONF = "/etc/hccn.conf"
+MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
+TIME = rf"\w{{3}} ({'|'.join(MONTHS)}) +(\d+) (\d\d):(\d\d):(\d\d) (\d{{4}})"
+
+
+class Address(NamedTuple):
+    ip: str
+    mask: str | None  # a netmask, or for IPv6 the prefix length
+
+    def __str__(self) -> str:
+        return f"{self.ip}/{self.mask}" if self.mask else self.ip
+
+    def matches(self, wanted: Address) -> bool:
+        """An IPv6 address has many spellings."""
+        try:
+            return ip_address(self.ip) == ip_address(wanted.ip) and wanted.mask in (None, self.mask)
+        except ValueError:
+            return False
+
+
+class Configured(NamedTuple):
+    address: Address | None
+    probes: bool  # it has an address to probe for net_health
+
+
+class Link(NamedTuple):
+    up: bool
+    speed: int | None  # Mb/s
+
+
+class History(NamedTuple):
+    times_up: int
+    drops_in_a_day: int
+
+
+class Optics(NamedTuple):
+    present: bool
+    out_of_limits: list[str]  # by the module's own limits
+    too_hot: str | None
+    lowest_snr: float | None
+
+
+def parse_conf(text: str) -> dict[int, Configured]:
+    values = driver.key_values(text)
+    ports = {}
+    for port in sorted({int(number) for number in re.findall(r"^\s*(?:IPv6)?address_(\d+)", text, re.MULTILINE)}):
+        four, six = values.get(f"address_{port}"), values.get(f"IPv6address_{port}")
+        address = Address(four, values.get(f"netmask_{port}")) if four else Address(six, None) if six else None
+        target = values.get(f"netdetect_{port}") or values.get(f"IPv6netdetect_{port}")
+        ports[port] = Configured(address, target not in (None, "", "0.0.0.0"))
+    return {port: found for port, found in ports.items() if found.address}
+
+
+def _find(pattern: str, text: str) -> re.Match[str]:
+    found = re.search(pattern, text, re.MULTILINE)
+    if not found:
+        raise ValueError
+    return found
+
+
+def parse_address(text: str) -> Address | None:
+    if "no ip was preset" in text:
+        return None
+    found = _find(r"^(?:ipaddr|ipv6_address):\s*(\S+)\s+(?:netmask|prefix_length):\s*(\S+)", text)
+    return None if found[1] == "0.0.0.0" else Address(found[1], found[2])
+
+
+def parse_speed(text: str) -> int | None:
+    speed = _find(r"Speed: *(?:(\d+) ?Mb/s|Unknown)", text)[1]
+    return int(speed) if speed else None
+
+
+def parse_status(text: str) -> Link:
+    return Link(_find(r"Link detected: (yes|no)\b", text)[1] == "yes", parse_speed(text))
+
+
+def parse_link(text: str) -> bool:
+    return _find(r"^link status: (UP|DOWN)\b", text)[1] == "UP"
+
+
+def parse_net_health(text: str) -> str:
+    return _find(r"^net health status: (\S.*)", text)[1].strip()
+
+
+def parse_tls(text: str) -> int:
+    return (
+        0
+        if "no certificate found" in text.lower() and "switch" not in text
+        else int(_find(r"tls switch\[([01])\]", text)[1])
+    )
+
+
+def parse_history(text: str) -> History:
+    """Times are the chip's own, so they are compared with its own clock."""
+
+    def moment(month: str, *rest: str) -> datetime:
+        day, hour, minute, second, year = map(int, rest)
+        return datetime(year, MONTHS.index(month) + 1, day, hour, minute, second)
+
+    now = moment(*_find(rf"current time *: {TIME}", text).groups())
+    drops = [moment(*parts) for parts in re.findall(rf"{TIME} +LINK DOWN", text)]
+    recent = sum(timedelta(0) <= now - drop <= timedelta(days=1) for drop in drops)
+    return History(int(_find(r"link up count *: (\d+)", text)[1]), recent)
+
+
+def parse_optics(text: str) -> Optics:
+    values = {key.strip(): value.strip() for key, _colon, value in (line.partition(":") for line in text.splitlines())}
+
+    def number(key: str) -> float | None:
+        found = re.match(r"-?\d+(\.\d+)?(?= |$)", values.get(key, ""))
+        return float(found[0]) if found else None
+
+    def outside(key: str, limits: str) -> str | None:
+        value, low, high = number(key), number(f"{limits} Low Thres"), number(f"{limits} High Thres")
+        if value is None or low is None or high is None or low >= high or low <= value <= high:
+            return None
+        return f"{key} is {values[key]}, outside {low:g} to {high:g}"
+
+    powers = [outside(key, f"{key[:2]}Power") for key in values if re.fullmatch(r"[TR]x Power\d*", key)]
+    flags = [key for key in ("Rx Los Flag", "Tx Los Flag") if re.fullmatch(r"0x0*[1-9a-f]\w*", values.get(key, ""))]
+    ratios = [number(key) for key in values if key.startswith("Media SNR")]
+    return Optics(
+        present=_find(r"^present *: *(present|not present)", text)[1] == "present",
+        out_of_limits=[*filter(None, powers), *(f"{key[:2]} signal is lost ({values[key]})" for key in flags)],
+        too_hot=outside("temperature", "Temp"),
+        lowest_snr=min(filter(None, ratios), default=None),
+    )
+
+
+class Unreadable(Unseen):
+    """hccn_tool ran, and gave an answer that is not the one asked for."""
+
+
+def _ask(host: Host, parse: Callable[[str], T], port: int, *options: str) -> T:
+    """The text decides, since some failures exit with 0 and some answers do not."""
+    output = driver.run_tool(host, "hccn_tool", "-i", str(port), *options, "-g")
+    said = output.stdout + output.stderr
+    try:
+        return parse(said)
+    except ValueError:
+        pass
+    command = f"hccn_tool -i {port} {' '.join(options)} -g"
+    if re.search("not support", said, re.IGNORECASE) and options != ("-status",):
+        raise NotApplicable(f"this port does not support {command}")
+    if not host.ask("is_root"):
+        raise Denied(command, f"does not work for this user ({excerpt(said)})")
+    message = f"printed: {excerpt(said) or 'nothing'}"
+    raise Unreadable(command, message, "Run it on the host, and look in dmesg.", cause=f"hccn_tool {message}")
+
+
+@probe
+def configured(host: Host) -> dict[int, Configured]:
+    return parse_conf(host.ask("read", CONF)) if host.kind(CONF) not in (None, "directory") else {}
+
+
+@probe
+def address(host: Host, port: int) -> Address | None:
+    wanted = configured(host).get(port)
+    inet6 = ("-inet6",) if wanted and wanted.address and ":" in wanted.address.ip else ()
+    return _ask(host, parse_address, port, "-ip", *inet6)
+
+
+@probe
+def link(host: Host, port: int, first_port: int) -> Link:
+    """`-status` gives state and speed in one call. If the first port does not know it, none is asked again."""
+    try:
+        _ask(host, parse_status, first_port, "-status")
+        return _ask(host, parse_status, port, "-status")
+    except Unreadable:
+        up = _ask(host, parse_link, port, "-link")
+        return Link(up, _ask(host, parse_speed, port, "-speed") if up else None)
+
+
+def net_health(host: Host, port: int) -> str:
+    """Without an address to probe, a failure says nothing about the link."""
+    wanted = configured(host).get(port)
+    if not (wanted and wanted.probes):
+        output = driver.run_tool(host, "hccn_tool", "-i", str(port), "-netdetect", "-g")
+        if not re.search(r"netdetect address: *(?!0\.0\.0\.0)[\d.:a-f]{3,}", output.stdout):
+            raise NotApplicable("no port has an address to probe (netdetect)")
+    return _ask(host, parse_net_health, port, "-net_health")
+
+
+def history(host: Host, port: int) -> History:
+    return _ask(host, parse_history, port, "-link_stat")
+
+
+def optics(host: Host, port: int) -> Optics:
+    return _ask(host, parse_optics, port, "-optical")
+
+
+def tls(host: Host, port: int) -> int | None:
+    """None if the query fails, as it does on some sound hosts."""
+    try:
+        return _ask(host, parse_tls, port, "-tls")
+    except Unreadable:
+        return None
+
+
+def device_processes(host: Host, port: int) -> list[str]:
+    """We have seen no such output: this takes any line that names hccp without denying it."""
+    output = driver.run_tool(host, "hccn_tool", "-i", str(port), "-process", "-g")
+    if output.status:
+        raise Unseen(f"hccn_tool -i {port} -process -g", f"fails: {excerpt(output.stdout)}", "Run it on the host.")
+    return [line.strip() for line in output.stdout.splitlines() if re.search(r"(?i)^(?!.*\bnot?\b).*hccp", line)]

@@ -1,0 +1,147 @@
+"""What is installed around the driver: its record, account, kernel modules, firmware, CANN and container runtime."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from .._host import Host, probe
+from .._model import Missing, NotApplicable
+from . import driver
+
+DEFAULT_ACCOUNT = "HwHiAiUser"
+MODULE = "drv_pcie_host"
+MODULE_FOLDERS = ("updates", "updates/*", "extra", "extra/*", "weak-updates", "kernel/drivers/davinci")
+CANN_RECORDS = (
+    "cann/*-linux/ascend_toolkit_install.info",
+    "ascend-toolkit/latest/*-linux/ascend_toolkit_install.info",
+    "nnae/latest/ascend_nnae_install.info",
+)
+PYTHON_FOLDERS = ("/usr/local/lib*/python3*/*-packages", "/usr/local/python3*/lib/python3*/site-packages")
+DOCKER_CONFIG = "/etc/docker/daemon.json"
+TOML_CONFIGS = ("/etc/containerd/config.toml", "/etc/containers/containers.conf")
+
+
+class Account(NamedTuple):
+    user: str
+    group: str
+    uid: int | None
+    gid: int | None
+    member: bool
+
+
+class Modules(NamedTuple):
+    kernel: str
+    loaded: bool
+    built_for: list[str]
+    bootable: list[str]
+
+
+def _key_values(host: Host, path: str) -> dict[str, str] | None:
+    if host.kind(path) == "directory":
+        raise Missing(path, "is a directory", "Remove it and install the driver again.", cause=path)
+    text = host.find("read", path)
+    return None if text is None else driver.key_values(text)
+
+
+def record(host: Host) -> dict[str, str] | None:
+    return _key_values(host, driver.INSTALL_RECORD)
+
+
+def driver_package(host: Host) -> dict[str, str]:
+    return _key_values(host, f"{driver.prefix(host)}/driver/version.info") or {}
+
+
+def firmware_package(host: Host) -> dict[str, str]:
+    prefix = (record(host) or {}).get("Firmware_Install_Path_Param") or driver.prefix(host)
+    return _key_values(host, f"{prefix}/firmware/version.info") or {}
+
+
+def account(host: Host) -> Account:
+    found = record(host) or {}
+    user, group = (found.get(key) or DEFAULT_ACCOUNT for key in ("UserName", "UserGroup"))
+    return Account(user, group, **host.ask("account", user, group))
+
+
+def node_status(host: Host, node: str) -> dict[str, Any]:
+    found: dict[str, Any] = host.ask("stat", node)
+    return found
+
+
+@probe
+def modules(host: Host) -> Modules:
+    def kernels(pattern: str) -> set[str]:
+        return {path.split("/")[3] for path in host.ask("glob", f"/lib/modules/*/{pattern}")}
+
+    listed = host.find("read", "/proc/modules", keep=lambda text: f"\n{MODULE} " in f"\n{text}")
+    return Modules(
+        kernel=host.ask("kernel"),
+        loaded=bool(listed or host.kind(f"/sys/module/{MODULE}")),
+        built_for=sorted(set().union(*(kernels(f"{folder}/{MODULE}.ko*") for folder in MODULE_FOLDERS))),
+        bootable=sorted(kernels("kernel")),  # a removed kernel leaves its folder behind, but not this
+    )
+
+
+def kernel_headers(host: Host) -> tuple[str, bool]:
+    path = f"/lib/modules/{host.ask('kernel')}/build"
+    return path, host.kind(path) == "directory"
+
+
+def has_program(host: Host, name: str) -> bool:
+    return host.ask("which", name) is not None
+
+
+def is_root(host: Host) -> bool:
+    return bool(host.ask("is_root"))
+
+
+def free_space(host: Host) -> tuple[str, int]:
+    path = driver.prefix(host)
+    while host.kind(path) is None:
+        path = path.rpartition("/")[0] or "/"
+    return path, host.ask("free_mb", path)
+
+
+@probe
+def cann(host: Host) -> str | None:
+    for root in dict.fromkeys((driver.DEFAULT_PREFIX, driver.prefix(host))):
+        for pattern in CANN_RECORDS:
+            for path in host.ask("glob", f"{root}/{pattern}"):
+                return (_key_values(host, path) or {}).get("version") or "of no stated version"
+    return None
+
+
+def torch_npu(host: Host, more_folders: tuple[str, ...]) -> dict[str, str]:
+    """Versions by folder. Importing it would take many seconds, and might open a chip."""
+    found = {}
+    for folder in dict.fromkeys((*PYTHON_FOLDERS, *host.ask("python_path"), *more_folders)):
+        for path in host.ask("glob", f"{folder}/torch_npu-*.dist-info"):
+            parent, _slash, name = path.rpartition("/")
+            found[parent] = name[len("torch_npu-") : -len(".dist-info")].partition("+")[0]
+    return found
+
+
+def ascend_runtimes(host: Host) -> dict[str, tuple[str, bool]]:
+    """For each configuration that names the Ascend runtime, its path there and whether that exists."""
+    paths = {DOCKER_CONFIG: host.find("read", DOCKER_CONFIG, keep=_docker_runtime)}
+    paths.update({config: host.find("read", config, keep=_toml_runtime) for config in TOML_CONFIGS})
+    if all(path is None for path in paths.values()):
+        raise NotApplicable("no engine is configured to use the Ascend runtime")
+    return {
+        config: (path, bool(path) and has_program(host, path)) for config, path in paths.items() if path is not None
+    }
+
+
+def _docker_runtime(text: str) -> str | None:
+    """Only the path is kept: the file may hold a proxy's password."""
+    config = json.loads(text.strip() or "{}")
+    for name, runtime in (config.get("runtimes") or {}).items():
+        if "ascend" in f"{name} {runtime.get('path')}".lower():
+            return str(runtime.get("path", ""))
+    return "" if config.get("default-runtime") == "ascend" else None
+
+
+def _toml_runtime(text: str) -> str | None:
+    found = re.search(r"""^[^#\n]*["']([^"'\n]*ascend-docker-runtime)["']""", text, re.MULTILINE)
+    return found[1] if found else None

@@ -1,0 +1,81 @@
+"""The NPU faults in the kernel log of this boot. The texts are those of the driver's and the kernel's source."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from .._host import Host, probe
+from .._model import Denied, Missing, Unseen, excerpt
+
+FAULTS = (
+    (r"Heartbeat lost!|heart ?beat is lost", "stopped answering the driver"),
+    (r"Load timeout|Wait boot mode from bios time out", "did not boot"),
+    (r"Device is abnormal", "was found abnormal by the driver"),
+    (r"Dma copy failed|Pcie bridge bus reset fail", "had a PCIe transfer or reset fail"),
+)
+CAME_BACK = "Half probe finish, probe success"
+EVENT = re.compile(r"(save|delete) an event succ\. \(event_id=0x([0-9a-fA-F]+)")
+BUS_ERROR = re.compile(
+    r"([0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]):.*PCIe Bus Error: severity=Uncorrect\w+ \(([\w-]+)\)"
+)
+RELEVANT = re.compile("|".join([*(pattern for pattern, _ in FAULTS), CAME_BACK, "an event succ", "PCIe Bus Error"]))
+DEVICE = re.compile(r"\b(?:dev_?id|device(?:_id)?|udevid)=(\d+)", re.IGNORECASE)
+SECONDS = re.compile(r"\[ *(\d+\.\d+)\]")
+PROCESS = re.compile(r" ?<[^\n]*?:\d+(?:[:,]\d+)*>")
+
+
+class Entry(NamedTuple):
+    """The last line of its kind for one device."""
+
+    meaning: str
+    device: int | None
+    address: str | None
+    code: str | None
+    seconds: float | None  # since boot
+    line: str
+
+
+def standing(text: str) -> list[Entry]:
+    """The faults that no later line has cleared."""
+    entries: dict[tuple[Any, ...], Entry] = {}
+    for line in filter(RELEVANT.search, text.splitlines()):
+        found, stamp = DEVICE.search(line), SECONDS.search(line)
+        device = int(found[1]) if found else None
+        shown = PROCESS.sub("", line[:500]).strip()  # it names whichever program was running
+        entry = Entry("", device, None, None, float(stamp[1]) if stamp else None, shown)
+        event, bus_error = EVENT.search(line), BUS_ERROR.search(line)
+        if bus_error:
+            entries[bus_error.groups()] = entry._replace(meaning=bus_error[2].lower(), address=bus_error[1])
+        elif "[ascend]" not in line:
+            continue
+        elif CAME_BACK in line:
+            entries = {key: old for key, old in entries.items() if old.address or old.device not in (device, None)}
+        elif event and event[1] == "save":
+            entries[device, event[2].upper()] = entry._replace(code=event[2].upper())
+        elif event:
+            entries.pop((device, event[2].upper()), None)
+        else:
+            for meaning in [meaning for pattern, meaning in FAULTS if re.search(pattern, line)][:1]:
+                entries[device, meaning] = entry._replace(meaning=meaning)
+    return list(entries.values())
+
+
+@probe
+def entries(host: Host) -> list[Entry]:
+    """Only these lines are kept: the rest of the log is not ours to record."""
+    dmesg = host.ask("which", "dmesg")
+    if not dmesg:
+        raise Missing("dmesg", "is missing", "Install util-linux.")
+    status, found, complaint = host.ask(
+        "run", dmesg, keep=lambda output: [output[0], standing(output[1]), excerpt(output[2])]
+    )
+    if status and not host.ask("is_root"):
+        raise Denied("the kernel log")
+    if status:
+        raise Unseen("dmesg", f"fails with exit status {status}: {complaint}", "Run the check on the host itself.")
+    return [Entry(*entry) for entry in found]
+
+
+def uptime(host: Host) -> float:
+    return float(host.ask("read", "/proc/uptime", keep=lambda text: float(text.split()[0])))

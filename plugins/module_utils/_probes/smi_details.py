@@ -1,0 +1,182 @@
+"""npu-smi's queries about one card or chip. They take the card id and the chip's position on it."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Callable, NamedTuple, TypeVar
+
+from .._host import Host, probe
+from .._model import Denied, NotApplicable, excerpt
+from . import driver, smi
+from .smi_table import Chip
+
+T = TypeVar("T")
+
+UNSUPPORTED = re.compile(r"not support|-[89]255\b", re.IGNORECASE)
+FAULT_CODE = re.compile(r"\b(?:0x)?([0-9a-f]{8,9})\b", re.IGNORECASE)
+# Real captures or the vendor's manual show these answers for these families only.
+DOCUMENTED = {"910", "910B", "A3"}
+
+
+class Fault(NamedTuple):
+    code: str
+    text: str | None
+
+
+class Ecc(NamedTuple):
+    memory: str  # HBM or DDR
+    single_bit: int  # since boot, as is double_bit
+    double_bit: int
+    isolated_pages: int
+
+
+class Board(NamedTuple):
+    driver: str | None
+    firmware: str | None
+    compatibility: str | None
+    product: str | None
+    serial_number: str | None
+    slot: str | None
+
+
+class Hccs(NamedTuple):
+    health: str
+    lanes: list[int]  # working lanes of each link
+    errors: list[int]
+
+
+def blocks(text: str) -> list[dict[str, str]]:
+    """Lines of `key : value`. A blank line or a repeated key starts a block; a line with no key continues a value."""
+    found: list[dict[str, str]] = []
+    last, ended = "", True
+    for line in text.splitlines():
+        key, colon, value = (part.strip() for part in line.partition(":"))
+        if colon and key:
+            if ended or key in found[-1]:
+                found.append({})
+            found[-1][key] = value
+            last, ended = key, False
+        elif not line.strip():
+            ended = True
+        elif found:
+            found[-1][last] += f"\n{value}" if colon else f" {key}"
+    return found
+
+
+def fields(text: str) -> dict[str, str]:
+    return {key: value for block in blocks(text) for key, value in block.items()}
+
+
+def parse_faults(text: str) -> list[Fault]:
+    found = fields(text)
+    codes = [code.upper() for code in FAULT_CODE.findall(found["Error Code"])]
+    texts = [line for line in found.get("Error Information", "").split("\n") if line not in ("", "NA")]
+    return [Fault(code, texts[index] if len(texts) == len(codes) else None) for index, code in enumerate(codes)]
+
+
+def parse_ecc(text: str) -> dict[int, list[Ecc]]:
+    """By the chip's position, whose line closes each block."""
+    chips = {}
+    for block in blocks(text):
+        counts = [
+            Ecc(
+                memory,
+                _count(block[f"{memory} Single Bit Error Count"]),
+                _count(block[f"{memory} Double Bit Error Count"]),
+                _count(block[f"{memory} Double Bit Isolated Pages Count"]),
+            )
+            for memory in ("HBM", "DDR")
+            if any(key.startswith(memory) for key in block)
+        ]
+        if counts:
+            chips[int(block.get("Chip ID", 0))] = counts
+    return chips
+
+
+def _count(text: str) -> int:
+    return 0 if text == "NA" else int(text)
+
+
+def parse_board(text: str) -> Board:
+    found = fields(text)
+    keys = ("Software Version", "Firmware Version", "Compatibility", "Product Name", "Serial Number", "Slot ID")
+    if "Firmware Version" not in found:
+        raise ValueError
+    return Board(*(None if found.get(key, "") in ("", "NA") else found[key] for key in keys))
+
+
+def parse_hccs(text: str) -> Hccs:
+    found = fields(text)
+
+    def row(name: str) -> list[str]:
+        if not found[name].endswith("]"):
+            raise ValueError
+        return found[name].strip("[]").split()
+
+    modes, working = row("hccs lane mode"), row("hccs link lane list")
+    lanes = [min(_count(mode), bits.count("1")) for mode, bits in zip(modes, working)]
+    errors = [_count(number) for number in row("hccs error count")] if "hccs error count" in found else []
+    return Hccs(found["hccs health status"], lanes, errors)
+
+
+def _ask(host: Host, parse: Callable[[str], T], *arguments: object) -> T:
+    words = [str(argument) for argument in arguments]
+    command = " ".join(("npu-smi", *words))
+    documented = smi.families(host) <= DOCUMENTED
+    output = driver.run_tool(host, "npu-smi", *words)
+    said = output.stdout + output.stderr
+    with suppress(KeyError, ValueError):
+        if not output.status:
+            return parse(output.stdout)
+    if UNSUPPORTED.search(said):
+        raise NotApplicable(f"this model does not support {command}")
+    if not documented:
+        raise NotApplicable(f"we know no answer of this model to {command}")
+    error = smi.refusal(host, command, output) or smi.unreadable(command, f"printed: {excerpt(said) or 'nothing'}")
+    if not isinstance(error, Denied):  # eight cards that fail in one way are one error
+        error.finding = error.finding._replace(cause=f"npu-smi {' '.join(words[:3])} {error.finding.message}")
+    raise error
+
+
+@probe
+def faults(host: Host, chip: Chip) -> list[Fault]:
+    return _ask(host, parse_faults, "info", "-t", "health", "-i", chip.npu, "-c", chip.chip or 0)
+
+
+@probe
+def ecc(host: Host, card: int) -> dict[int, list[Ecc]]:
+    """One call for all the chips of a card."""
+
+    def for_every_chip(text: str) -> dict[int, list[Ecc]]:
+        found = parse_ecc(text)
+        return {chip.chip or 0: found[chip.chip or 0] for chip in smi.table(host).chips if chip.npu == card}
+
+    return _ask(host, for_every_chip, "info", "-t", "ecc", "-i", card)
+
+
+@probe
+def board(host: Host, card: int) -> Board:
+    return _ask(host, parse_board, "info", "-t", "board", "-i", card)
+
+
+@probe
+def mcu_version(host: Host, card: int) -> str:
+    """Despite its name, `upgrade -b` only reads."""
+    return _ask(host, lambda text: fields(text)["Version"], "upgrade", "-b", "mcu", "-i", card)
+
+
+@probe
+def hccs(host: Host, chip: Chip) -> Hccs:
+    return _ask(host, parse_hccs, "info", "-t", "hccs", "-i", chip.npu, "-c", chip.chip or 0)
+
+
+def parse_has_hccs(text: str) -> bool:
+    rows = re.findall(r"^(?:NPU|Phy-ID)\d+\s.*", text, re.MULTILINE)
+    if not rows:
+        raise ValueError
+    return any("HCCS" in row for row in rows)
+
+
+def has_hccs(host: Host) -> bool:
+    return _ask(host, parse_has_hccs, "info", "-t", "topo")

@@ -1,0 +1,115 @@
+"""Waivers, from a list or from a YAML file as people save it. Private to this collection."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from datetime import date, datetime
+from fnmatch import fnmatchcase
+from typing import Any
+
+import yaml
+
+from . import _files
+from ._entries import as_list, entry_of
+
+FORMAT = "1"
+MAX_FILE_MIB = 1
+KEYS = {"check": True, "reason": True, "expires": True, "host": False, "subject": False, "code": False}
+# Day and month both as numbers before the year is left out: 01/02/2027 is two different days.
+DATE_FORMS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
+
+
+class TextLoader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
+    """Leaves every value as text, since YAML would take some fault codes for numbers."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = [str(key.value).lower() for key, _value in node.value]
+        for key in keys:
+            if keys.count(key) > 1:
+                raise ValueError(
+                    f"has '{key}' twice in the entry at line {node.start_mark.line + 1}; is a '-' missing?"
+                )
+        return super().construct_mapping(node, deep)
+
+
+def load(source: Any, today: date) -> list[dict[str, Any]]:
+    """The text of a ValueError reads on from the variable's name."""
+    if not isinstance(source, str):
+        return _waivers(source, today)
+    try:
+        return _waivers(_read(source), today)
+    except ValueError as error:
+        raise ValueError(f"names {source}, which {error}") from None
+
+
+def for_host(waivers: list[dict[str, Any]], host: str) -> list[dict[str, Any]]:
+    """Other hosts' waivers are not sent to this one."""
+    return [
+        {key: value for key, value in waiver.items() if key != "host"}
+        for waiver in waivers
+        if any(fnmatchcase(host.lower(), pattern) for pattern in waiver["host"])
+    ]
+
+
+def _read(path: str) -> Any:
+    try:
+        document = yaml.load(_files.read(path, MAX_FILE_MIB), TextLoader)
+    except yaml.reader.ReaderError:
+        raise ValueError("is not UTF-8 text; save it as UTF-8") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError(f"is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(document, Mapping):
+        return document or []
+    document = entry_of(document, {"format": False, "waivers": False}, "its top level")
+    if document.get("format", FORMAT) != FORMAT:
+        raise ValueError(f"has format {document['format']}, and this release of npu.health reads format {FORMAT}")
+    return document.get("waivers", [])
+
+
+def _waivers(entries: Any, today: date) -> list[dict[str, Any]]:
+    waivers = []
+    for number, given in enumerate(as_list(entries, "waivers"), 1):
+        where = f"waiver {number}"
+        entry = entry_of(given, KEYS, where)
+        for key in ("check", "reason", "subject"):
+            if not isinstance(entry.get(key, ""), (str, int)):
+                raise ValueError(f"has a list or mapping as the {key} of {where}, expected text")
+        expires = _date(entry["expires"], where)
+        hosts = entry.get("host", "*")
+        hosts = re.split(r"[,，]", hosts) if isinstance(hosts, str) else hosts if isinstance(hosts, list) else [hosts]  # noqa: RUF001
+        waivers.append(
+            {
+                "check": str(entry["check"]).strip().lower(),
+                "host": [str(host).strip().lower() for host in hosts],
+                "subject": str(entry["subject"]) if "subject" in entry else None,
+                "code": _code(entry["code"], where) if "code" in entry else None,
+                "reason": " ".join(str(entry["reason"]).split()),
+                "expires": expires.isoformat(),
+                "expired": expires < today,
+            }
+        )
+    return waivers
+
+
+def _code(given: Any, where: str) -> str:
+    # In an inventory, YAML has made a number of 0x80E01801, and also of 81078603.
+    text = f"{given:X}" if isinstance(given, int) and given >= 10**9 else str(given)
+    found = re.fullmatch(r"(?:0X)?([0-9A-F]{8,9})", text.strip().upper())
+    if not found:
+        raise ValueError(f"has the code '{given}' in {where}, expected one code such as 80E01801")
+    return found[1]
+
+
+def _date(given: Any, where: str) -> date:
+    text = re.sub(r"[T ]\d\d?:\d\d.*", "", str(given).strip())
+    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
+    words = " ".join(re.findall(r"\d+|[A-Za-z]{3,}", text))
+    for form in DATE_FORMS:
+        try:
+            return datetime.strptime(words, form).date()
+        except ValueError:
+            continue
+    raise ValueError(
+        f"has the expiry date '{given}' in {where}, expected a day with the year first, such as 2027-01-31"
+    )

@@ -1,0 +1,210 @@
+import json
+
+import pytest
+
+import corpus
+from sim.hardware import FAMILIES
+from sim.host import DRIVER, FIRMWARE, MODULES, RECORD, SHARED_NODES
+
+
+@pytest.fixture
+def with_driver(make_host):
+    def make(version, family="910B"):
+        hardware = FAMILIES[family]()
+        hardware.driver = version
+        return make_host(hardware)
+
+    return make
+
+
+def test_a_kernel_update_under_the_driver_is_one_error(host):
+    host.sh(f"mkdir /lib/modules/4.19.90; mv {MODULES}/updates /lib/modules/4.19.90; rm -r /sys/module/drv_pcie_host")
+    host.remove_nodes(*SHARED_NODES)
+    host.answer("npu-smi info", "dcmi module initialize failed. ret is -8005\n", 187)
+    assert "the driver was built for kernel 4.19.90, but" in host.check().error
+    assert host.check(select=["driver.modules"]).unsound == {"driver.modules": "fail"}
+
+
+def test_a_module_that_is_not_loaded(host):
+    host.remove("/sys/module/drv_pcie_host")
+    assert "drv_pcie_host is not loaded" in host.check().error
+    host.remove(f"{MODULES}/updates")
+    assert host.check().unsound == {}, "a working driver may name its modules otherwise"
+
+
+@pytest.mark.parametrize(("kernel", "expected"), [("99.1.0", {"driver.modules": "warn"}), ("2.6.32", {})])
+def test_another_kernel_without_the_driver(host, kernel, expected):
+    host.write(f"/usr/lib/modules/{kernel}/kernel/.keep", "")
+    assert host.check().unsound == expected
+
+
+@pytest.mark.parametrize("node", ["davinci3", "devmm_svm"])
+def test_a_missing_node(host, node):
+    host.remove_nodes(node)
+    assert host.check().error.startswith(f"driver.nodes: /dev/{node} is missing")
+
+
+def test_the_a5_needs_fewer_nodes(make_host):
+    host = make_host("A5")
+    host.remove_nodes("devmm_svm")
+    assert host.check().unsound == {}
+
+
+@pytest.mark.parametrize(("command", "status"), [("chmod 600", "fail"), ("chgrp 0", "fail"), ("chmod 666", "pass")])
+def test_a_node_that_the_group_cannot_use(root, host, command, status):
+    host.sh(f"{command} /dev/davinci3")
+    assert host.check(profile="job").status("driver.nodes") == status
+    assert host.check()["verdict"] == "ready"
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (("UserName=HwHiAiUser", "UserName=absent"), "the user absent does not exist"),
+        (("UserGroup=HwHiAiUser", "UserGroup=absent"), "the group absent does not exist"),
+        (("UserGroup=HwHiAiUser", "UserGroup=root"), "is not in the group root"),
+    ],
+)
+def test_the_account(host, change, words):
+    host.write("/etc/ascend_install.info", RECORD.replace(*change))
+    assert words in host.check().error
+    assert host.check(profile="health")["verdict"] == "ready"
+
+
+@pytest.mark.parametrize("path", ["/etc/ascend_install.info", f"{DRIVER}/version.info"])
+def test_the_install_record(host, path):
+    host.remove(path)
+    assert host.check().error.startswith(f"driver.record: {path} is missing")
+    assert host.check(profile="job").unsound == {"driver.record": "warn"}
+
+
+@corpus.each("files/ascend-install-info")
+def test_real_install_records(host, entry):
+    host.write("/etc/ascend_install.info", corpus.text(entry["file"]))
+    assert host.check().unsound == {}
+
+
+@pytest.mark.parametrize("config", ["/etc/docker/daemon.json", "/etc/containerd/config.toml"])
+def test_the_container_runtime(host, config):
+    path = "/usr/local/Ascend/Ascend-Docker-Runtime/ascend-docker-runtime"
+    docker = {"runtimes": {"ascend": {"path": path}}, "proxies": {"http-proxy": "http://me:hunter2@proxy"}}
+    host.sh("mount -t tmpfs sim /etc/containerd 2>/dev/null || true")
+    host.write(config, json.dumps(docker) if "docker" in config else f'  BinaryName = "{path}"\n')
+    result = host.check(profile="job")
+    assert f"{path}, which does not exist" in result.error
+    assert "hunter2" not in json.dumps(result)
+    host.write(path, "", 0o755)
+    assert host.check(profile="job").status("driver.runtime") == "pass"
+
+
+@pytest.mark.parametrize(
+    ("driver", "cann", "status", "words"),
+    [
+        ("25.2.0", "8.5.0", "pass", "CANN 8.5.0"),
+        ("25.3.RC1.b020", "8.3.RC1", "pass", "CANN 8.3.RC1"),
+        ("26.1.1", "9.1.0", "pass", "CANN 9.1.0"),
+        ("23.0.7", "8.5.0", "fail", "too old for CANN 8.5.0"),
+        ("26.0.rc1", "8.2.RC1", "warn", "not known to suit"),
+        ("25.2.0", "8.0.RC3", "warn", "CANN 8.0.RC3 is not in our table"),
+        ("31.4.1", "8.5.0", "warn", "driver 31.4.1 is not in our table"),
+        ("23.0.3", None, "warn", "was withdrawn"),
+    ],
+)
+def test_driver_and_cann(with_driver, driver, cann, status, words):
+    host = with_driver(driver)
+    if cann:
+        host.install_cann(cann)
+    result = host.check(profile="job", select=["driver.versions"])
+    assert result.status("driver.versions") == status
+    assert words in result.says("driver.versions")
+
+
+@pytest.mark.parametrize(
+    ("version", "words"),
+    [("2.7.1.post2", "torch_npu 2.7.1.post2"), ("2.5.1", "released with CANN 8.1.RC1"), ("9.9", "not in our table")],
+)
+def test_torch_npu(host, version, words):
+    host.install_cann("8.5.0")
+    host.write(f"/run/envs/a/site-packages/torch_npu-{version}.dist-info/METADATA", "")
+    result = host.check(python_paths=["/run/envs/*/site-packages"])
+    assert words in result.says("driver.versions")
+    assert result.status("driver.versions") == ("pass" if version == "2.7.1.post2" else "warn")
+
+
+@corpus.needed
+@pytest.mark.parametrize(
+    ("driver", "firmware", "status"),
+    [
+        ("23.0.7", "7.1.0.11.220", "pass"),
+        ("25.0.rc1.b002", "7.7.T5.0.B019", "pass"),
+        ("23.0.7", "7.7.T5.0.B019", "warn"),
+    ],
+)
+def test_real_version_files_where_the_driver_gives_no_opinion(with_driver, driver, firmware, status):
+    host = with_driver(driver)
+    host.set_chip(0, compatibility="NA", firmware=firmware)
+    host.write(f"{DRIVER}/version.info", corpus.text(f"files/driver-version-{driver}.txt"))
+    host.write(FIRMWARE, corpus.text(f"files/firmware-version-{firmware}.txt"))
+    assert host.check().status("driver.versions") == status
+
+
+def test_missing_headers(host):
+    host.remove(f"{MODULES}/build")
+    host.path(f"{MODULES}/build").symlink_to("/usr/src/removed")
+    assert "no kernel headers" in host.check(profile="plan").error
+    assert host.check(profile="job").unsound == {}
+
+
+@pytest.mark.parametrize(("tool", "status"), [("gcc", "fail"), ("make", "fail"), ("chattr", "warn")])
+def test_missing_tools(root, host, tool, status):
+    host.sh(f"rm -f /usr/bin/{tool} /usr/local/bin/{tool}")
+    assert host.check().unsound == {"upgrade.tools": status}
+
+
+def test_a_full_disk(host):
+    host.sh(
+        "cp -a /usr/local/Ascend /run; mount -t tmpfs -o size=200m sim /usr/local/Ascend; cp -a /run/Ascend /usr/local"
+    )
+    assert "/usr/local/Ascend has 199 MB of free disk space" in host.check().error
+    assert host.check(min_free_mb=100).unsound == {}
+
+
+def test_a_vnpu(host):
+    host.add_nodes("vdavinci100")
+    assert "/dev/vdavinci100 shows that a vNPU exists" in host.check().error
+    assert host.check(profile="plan").unsound == {"upgrade.vnpu": "warn"}
+    assert host.check(profile="job").unsound == {}
+
+
+def test_an_upgrade_that_waits_for_its_reboot(host):
+    host.write(f"{DRIVER}/version.info", "Version=25.2.0.B030\n")
+    assert host.check().unsound == {}
+    host.write(f"{DRIVER}/version.info", "Version=25.5.0\n")
+    host.write(FIRMWARE, "Version=7.8.0.6.201\n")
+    assert "driver 25.5.0 is installed but 25.2.0 is running, and firmware 7.8.0.6.201" in host.check().error
+
+
+@pytest.mark.parametrize(
+    ("family", "target", "cann", "status"),
+    [
+        ("910B", "25.5.0", "8.5.0", "pass"),
+        ("910B", "24.1.0", "8.5.0", "fail"),
+        ("910B", "25.7.rc1", None, "fail"),
+        ("910B", "23.0.3", None, "fail"),
+        ("310P", "23.0.3", None, "pass"),
+        ("910B", "31.0.0", None, "warn"),
+        ("A3", "23.0.7", None, "warn"),
+        ("A5", "25.5.0", None, "fail"),
+        ("A5", "25.7.rc1.6", None, "pass"),
+    ],
+)
+def test_the_target_driver(make_host, family, target, cann, status):
+    host = make_host(family)
+    if cann:
+        host.install_cann(cann)
+    assert host.check(target_driver=target).status("upgrade.target") == status
+
+
+def test_the_target_is_judged_by_pci_id_before_a_first_driver(host):
+    host.remove_driver()
+    assert "is for the A5, and this host has the 910B" in host.check(profile="install", target_driver="25.6.0").error

@@ -1,0 +1,60 @@
+import json
+
+import pytest
+
+import corpus
+
+LOST = (
+    "[    0.500000] [ascend] [ERROR] [drv] [judge 1] <secret-job:77:77> Heartbeat lost! (device_id=3; old_count=1).\n"
+)
+BACK = "[    0.600000] [ascend] [drv_pcie] [probe 1] Half probe finish, probe success. (dev_id={}; bdf=82:00.0)\n"
+AER = "[    0.700000] pcieport {}: AER: PCIe Bus Error: severity={}, type=Transaction Layer, (Receiver ID)\n"
+
+
+@corpus.each("dmesg/")
+def test_real_logs(host, entry):
+    host.answer("dmesg", corpus.text(entry["file"]))
+    result = host.check(kernel_log_hours=10**6)
+    if entry["expect"].get("fault"):
+        assert result.error.startswith(f"kernel.log: device {entry['expect']['devices'][0]} ")
+    else:
+        assert result.unsound == {}
+
+
+@corpus.needed
+def test_an_event_that_was_never_cleared(host):
+    host.answer("dmesg", corpus.text("dmesg/driver-log-fault-event-cleared.txt").replace("delete an event", ""))
+    assert "80CB8002 (bad input to a vector core)" in host.check().says("kernel.log")
+
+
+@pytest.mark.parametrize(
+    ("log", "status"),
+    [
+        (LOST, "fail"),
+        (LOST + BACK.format(3), "pass"),
+        (LOST + BACK.format(4), "fail"),
+        (BACK.format(3) + LOST, "fail"),
+        (LOST.replace("Heartbeat lost!", "heart beat debug info"), "pass"),
+        (LOST.replace("[ascend]", "[other]"), "pass"),
+        (AER.format("0000:82:00.0", "Uncorrected (Fatal)"), "fail"),
+        (AER.format("0000:82:00.0", "Uncorrectable (Non-Fatal)"), "warn"),
+        (AER.format("0000:82:00.0", "Corrected"), "pass"),
+        (AER.format("0000:99:00.0", "Uncorrected (Fatal)"), "pass"),
+    ],
+)
+def test_lines(host, log, status):
+    host.answer("dmesg", log)
+    assert host.check(kernel_log_hours=10**6).status("kernel.log") == status
+
+
+def test_an_old_fault_is_a_warning_and_no_workload_is_recorded(host):
+    host.answer("dmesg", LOST + "[    1.000000] audit: password=hunter2\n")
+    result = host.check(kernel_log_hours=0)
+    assert result.unsound == {"kernel.log": "warn"}
+    assert "hunter2" not in json.dumps(result)
+    assert "secret-job" not in json.dumps(result)
+
+
+def test_a_closed_log_asks_for_root(root, host):
+    host.answer("dmesg", "dmesg: read kernel buffer failed: Operation not permitted\n", 1)
+    assert "--become" in host.check(uid=4242, profile="health").error

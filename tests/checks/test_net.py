@@ -1,0 +1,154 @@
+import itertools
+import sys
+
+import pytest
+
+import corpus
+from sim import hccn_output
+from sim.host import DRIVER
+from sim.namespace import wait_for
+
+NO_ADDRESS = "Get ipconf failed, because no ip was preset there!\n"
+NO_MODULE = "optical info:\npresent              : not present\n"
+
+
+def job(host, **settings):
+    return host.check(profile="job", **settings)
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "expected"),
+    [
+        ("status", hccn_output.status(up=False), {"net.link": "fail"}),
+        ("status", hccn_output.status(speed=100000), {"net.speed": "fail"}),
+        ("ip", NO_ADDRESS, {"net.address": "fail"}),
+        ("ip", "ipaddr:10.20.0.99\nnetmask:255.255.255.0\n", {"net.address": "fail"}),
+        ("ip", "ipaddr:10.20.0.17\nnetmask:255.255.0.0\n", {"net.address": "fail"}),
+        ("net_health", "net health status: Fault\n", {"net.health": "fail"}),
+        ("optical", hccn_output.optical(received=0.1), {"net.optics": "fail"}),
+        ("optical", hccn_output.optical(received=0.2), {}),
+        ("optical", NO_MODULE, {}),
+        ("link_stat", hccn_output.link_stat([1, 2, 3, 4, 23]), {"net.flaps": "fail"}),
+        ("link_stat", hccn_output.link_stat([1, 2, 3, 4, 25]), {}),
+        ("tls", hccn_output.tls(1), {"net.tls": "fail"}),
+        ("tls", "No certificate found\n", {}),
+    ],
+)
+def test_a_port_of_a_second_chip_goes_by_its_physical_id(make_host, query, text, expected):
+    host = make_host("A3")
+    host.port(7, query, text)
+    result = job(host)
+    assert result.unsound == expected
+    assert all(result.says(check).startswith("port 7 of NPU 3 chip 1 ") for check in expected)
+
+
+@corpus.needed
+@pytest.mark.parametrize(
+    ("query", "name", "expected"),
+    [
+        ("status", "status-200g", {}),
+        ("optical", "optical-100g-ok", {}),
+        ("optical", "optical-200g-ok-snr", {}),
+        ("optical", "optical-200g-rx-los", {"net.optics": "fail"}),
+        ("optical", "optical-faulty", {"net.optics": "fail"}),
+        ("link_stat", "link-stat-recent-flap", {}),
+        ("link_stat", "link-stat-flapping-with-down-count", {}),
+        ("net_health", "net-health-socket-failed", {"net.health": "fail"}),
+        ("tls", "tls-full-with-certs", {}),
+        ("tls", "error-command-execute-failed", {"net.tls": "warn"}),
+        ("ip", "error-invalid-device-id", {"net.address": "unknown"}),
+    ],
+)
+def test_real_answers(host, query, name, expected):
+    host.port(3, query, corpus.text(f"hccn_tool/{name}.txt"))
+    assert job(host).unsound == expected
+
+
+def test_the_network_matters_only_for_a_job(host):
+    host.port(3, "status", hccn_output.status(up=False))
+    assert host.check().unsound == {}
+    assert not [call for call in host.calls() if call.startswith("hccn_tool")]
+
+
+def test_a_tool_without_status_is_asked_for_link_and_speed(host):
+    for port in range(8):
+        host.remove(f"/run/sim/answers/hccn_tool -i {port} -status -g")
+        host.port(port, "link", f"link status: {'DOWN' if port == 5 else 'UP'}\n")
+        host.port(port, "speed", "Speed: 200000 Mb/s\n")
+    assert job(host).error.startswith("net.link: port 5 ")
+    assert sum("-status" in call for call in host.calls()) == 1
+
+
+def test_ports_that_were_never_configured_block_only_if_required(host):
+    host.remove("/etc/hccn.conf")
+    for port in range(8):
+        host.port(port, "ip", NO_ADDRESS)
+        host.port(port, "status", hccn_output.status(up=False))
+    assert job(host).unsound == {}
+    assert job(host, required_ports=["all"]).unsound == {"net.link": "fail", "net.address": "fail"}
+    assert len(job(host, required_ports=["2"]).errors) == 2
+    host.remove(f"{DRIVER}/tools/hccn_tool")
+    assert job(host).unsound == {}
+    assert "hccn_tool is missing" in job(host, required_ports=["2"]).error
+
+
+def test_a_port_that_was_never_cabled_blocks_only_if_required(host):
+    host.port(3, "status", hccn_output.status(up=False))
+    host.port(3, "link_stat", hccn_output.link_stat(times_up=0))
+    host.port(3, "optical", NO_MODULE)
+    assert job(host).unsound == {"net.link": "warn"}
+    assert "no module is present" in job(host, required_ports=["3"]).error
+
+
+@pytest.mark.parametrize(("target", "status"), [("0.0.0.0", "skip"), ("10.20.0.1", "fail")])
+def test_network_health_counts_only_with_an_address_to_probe(host, target, status):
+    host.write("/etc/hccn.conf", hccn_output.conf(host.hardware).replace("netdetect", "gateway"))
+    for port in range(8):
+        host.port(port, "netdetect", f"netdetect address: {target}\n")
+        host.port(port, "net_health", "net health status: Init\n")
+    assert job(host).status("net.health") == status
+
+
+def test_an_address_used_twice(host):
+    host.write("/etc/hccn.conf", hccn_output.conf(host.hardware).replace("10.20.0.13", "10.20.0.12"))
+    host.port(3, "ip", "ipaddr:10.20.0.12\nnetmask:255.255.255.0\n")
+    assert job(host).says("net.address").count("shares the address 10.20.0.12") == 2
+
+
+def test_ipv6(host):
+    host.write(
+        "/etc/hccn.conf", hccn_output.conf(host.hardware).replace("address_3=10.20.0.13", "IPv6address_3=FD00:0::3")
+    )
+    host.port(3, "ip -inet6", "ipv6_address:fd00::3\nprefix_length:112\n")
+    assert job(host).unsound == {}
+
+
+def test_a_minimum_speed(host):
+    assert len(job(host, port_min_speed=400000).errors) == 8
+
+
+def test_a_port_left_by_the_last_job(host):
+    code = "import socket, time; s = socket.create_server(('', 60003)); open('/run/up', 'w'); time.sleep(600)"
+    pid = host.start(f'exec {sys.executable} -c "{code}"')
+    wait_for(host.path("/run/up").exists)
+    assert job(host).error.startswith(f"net.hccl_port: pid {pid} (")
+    assert job(host, hccl_port=61000).unsound == {}
+
+
+def test_the_unseen_format_is_off_unless_named(host):
+    for port in range(8):
+        host.port(port, "process", "hccp 1234\n" if port == 3 else "no hccp process\n")
+    assert "net.device_process" not in [event["check"] for event in job(host, select=["net.*"])["events"]]
+    assert job(host, select=["net.device_process"]).error.startswith("net.device_process: port 3 ")
+
+
+def test_each_tool_takes_one_call_at_a_time_and_few_are_made(make_host):
+    host = make_host("A3")
+    host.write("/run/sim/every-call.sh", "sleep 0.01")
+    job(host)
+    log = host.path("/run/sim/calls").read_text().splitlines()
+    for tool, most in (("npu-smi", 2 + 8 * 3 + 16), ("hccn_tool", 16 * 6)):
+        turns = [line.split()[0] for line in log if line.split()[1] == tool]
+        assert turns == ["begin", "end"] * most
+    tools = [line.split()[1] for line in log if "dmesg" not in line]
+    assert len(list(itertools.groupby(tools))) > 10, "the tools did not overlap"

@@ -1,0 +1,3 @@
+---
+- name: Write a vendor ticket
+  ansible.builtin.import_playbook: npu.health.ticket
