@@ -17,8 +17,11 @@ build_ignore:
   - demo
   - extensions
   - npu-health-report
+  - compare.yml
+  - merge.yml
   - preflight.yml
   - ticket.yml
+  - upgrade.yml
   - pyproject.toml
   - requirements*.txt
   - scripts

@@ -34,7 +34,7 @@ def main():
     options = parser.parse_args()
     with ExitStack() as stack:
         controller = Controller(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        hosts = [SimHost() for _ in range(options.hosts)]
+        hosts = [SimHost(subnet=n) for n in range(options.hosts)]
         for host in hosts:
             stack.callback(host.close)
         inventory = controller.inventory({f"npu{n:03}": ssh.variables(host) for n, host in enumerate(hosts)})

@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 import subprocess
@@ -35,8 +36,10 @@ def make_host(cleanup):
     if reason := namespace.why_not():
         pytest.skip(reason)
 
+    subnets = itertools.count()
+
     def make(hardware="910B"):
-        host = SimHost(hardware)
+        host = SimHost(hardware, next(subnets))
         cleanup.callback(host.close)
         return host
 

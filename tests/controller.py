@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jsonschema
 import yaml
 
 from sim.host import Result
@@ -50,6 +51,10 @@ class Controller:
         path.write_text(yaml.safe_dump({"all": {"hosts": entries, "vars": {"npu_health_idle_wait": 0, **variables}}}))
         return path
 
+    def playbook(self, name, **variables):
+        """One that needs no inventory."""
+        return self.run("ansible-playbook", CLONE / f"{name}.yml", "-e", json.dumps(variables))
+
     def preflight(self, hosts, *arguments, **variables):
         return self.run(
             "ansible-playbook", CLONE / "preflight.yml", "-i", self.inventory(hosts, **variables), *arguments
@@ -73,7 +78,10 @@ class Controller:
         return done, Result(json.JSONDecoder().raw_decode(done.stdout.partition(" => ")[2])[0])
 
     def report(self):
-        return json.loads((self.reports / "report.json").read_text())
+        """Every report that a test looks at is held to the schema."""
+        report = json.loads((self.reports / "report.json").read_text())
+        jsonschema.validate(report, json.loads((CLONE / "schemas/report.schema.json").read_text()))
+        return report
 
     def results(self):
         return {name: Result(result) for name, result in self.report()["hosts"].items()}

@@ -24,6 +24,7 @@ class ActionModule(Action):
         if not recording:
             raise BadSetting("replay", "is not set; it has to name a recording")
         name = Path(recording).stem
-        path = self.write(options, f"tickets/{name}.md", _ticket.page(name, *_replay.load(recording, {})))
+        file = f"tickets/{name}.md"
+        path = self.write(options, [(file, _ticket.page(name, *_replay.load(recording, {})))]) / file
         Display().display(f"Ticket: {path}")
         return {"ticket": str(path)}

@@ -50,8 +50,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         for source in sources:
             if flaw := _inventory.flaw(source, self._loader):
                 raise AnsibleLookupError(f"The inventory {source} {flaw}. Nothing was checked.")
-        if patterns == ["all"] and not sources and not variables.get("groups", {}).get("all"):
-            patterns = ["localhost"]
+        patterns = _inventory.patterns_for(patterns, variables)
         if not _inventory.matching(patterns, variables, self._loader):
             limit = f" within --limit {variables['ansible_limit']}" if variables.get("ansible_limit") else ""
             raise AnsibleLookupError(

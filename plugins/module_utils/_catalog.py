@@ -12,6 +12,12 @@ GROUPS = (smi, chip, chip_state, pci, driver, idle, kernel, versions, upgrade, n
 CHECKS = tuple(member for group in GROUPS for member in vars(group).values() if isinstance(member, Check))
 
 
+# These compare hosts, so they run on the controller, in every profile.
+FLEET_CHECKS = tuple(
+    f"fleet.{name}" for name in ("chips", "driver", "firmware", "cann", "kernel", "pci_link", "tls", "address")
+)
+
+
 def known(settings: Settings) -> list[Check]:
     return [*CHECKS, *map(site.as_check, settings.site_checks or [])]
 
@@ -19,24 +25,37 @@ def known(settings: Settings) -> list[Check]:
 def choose(settings: Settings) -> list[Check]:
     checks = known(settings)
     if settings.select:
-        named = [pattern.strip().lower() for pattern in settings.select]
+        selected, named = matching("select", settings.select, settings), _tidy(settings.select)
         # A check that is in no profile has to be asked for by its id.
-        wanted = [check for check in matching("select", named, checks) if check.profiles or check.id in named]
+        checks = [check for check in checks if check.id in selected and (check.profiles or check.id in named)]
     else:
-        wanted = [check for check in checks if settings.profile in check.profiles]
-    skipped = matching("skip", settings.skip or [], checks)
-    wanted = [check for check in wanted if check not in skipped]
-    if not wanted:
-        raise BadSetting("skip" if settings.skip else "select", "leaves no check to run")
-    return wanted
+        checks = [check for check in checks if settings.profile in check.profiles]
+    skipped = matching("skip", settings.skip or [], settings)
+    checks = [check for check in checks if check.id not in skipped]
+    if not checks:
+        raise BadSetting("skip" if settings.skip else "select", "leaves no check to run on the host")
+    return checks
 
 
-def matching(option: str, patterns: list[str], checks: list[Check]) -> list[Check]:
+def choose_for_fleet(settings: Settings) -> list[str]:
+    wanted = matching("select", settings.select or ["*"], settings) - matching("skip", settings.skip or [], settings)
+    return [id for id in FLEET_CHECKS if id in wanted]
+
+
+def concerns_the_fleet(pattern: str) -> bool:
+    return any(fnmatchcase(id, pattern) for id in FLEET_CHECKS)
+
+
+def matching(option: str, patterns: list[str], settings: Settings) -> set[str]:
+    ids = [*(check.id for check in known(settings)), *FLEET_CHECKS]
     matched = set()
-    for pattern in patterns:
-        found = [check.id for check in checks if fnmatchcase(check.id, pattern.strip().lower())]
+    for pattern in _tidy(patterns):
+        found = [id for id in ids if fnmatchcase(id, pattern)]
         if not found:
-            ids = ", ".join(check.id for check in checks)
-            raise BadSetting(option, f"has '{pattern}', which matches none of the checks {ids}")
+            raise BadSetting(option, f"has '{pattern}', which matches none of the checks {', '.join(ids)}")
         matched.update(found)
-    return [check for check in checks if check.id in matched]
+    return matched
+
+
+def _tidy(patterns: list[str]) -> list[str]:
+    return [pattern.strip().lower() for pattern in patterns]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any, Sequence
 
+from ._catalog import choose_for_fleet
 from ._check import Check
 from ._host import Host
 from ._settings import Settings
@@ -19,7 +20,7 @@ def dump(host: Host, settings: Settings, checks: Sequence[Check]) -> dict[str, A
     return {
         "format": FORMAT,
         "settings": {**asdict(settings), "site_checks": programs_only},
-        "checks": [check.id for check in checks],
+        "checks": [check.id for check in checks] + choose_for_fleet(settings),
         "answers": dict(sorted(host.answers.items())),
     }
 

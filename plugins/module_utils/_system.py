@@ -72,8 +72,8 @@ class System:
                 self._stuck[tool] = Unseen(
                     label or " ".join((os.path.basename(tool), *arguments)),
                     str(error),
-                    "Look in dmesg for driver errors: a process that cannot be killed is stuck in the kernel and "
-                    f"needs a reboot. If the tool is only slow, raise npu_health_{limit}.",
+                    "Run it on the host and look in dmesg; one that cannot be killed needs a reboot. "
+                    f"If the tool is only slow, raise npu_health_{limit}.",
                 )
                 raise self._stuck[tool] from None
 

@@ -86,6 +86,22 @@ recording:
   description: Where the recording was saved.
   returned: when O(record=true)
   type: str
+checked_at:
+  description: When the verdict was reached, by the controller's clock.
+  returned: unless the settings were refused
+  type: str
+  sample: "2027-01-31T08:00:00+00:00"
+facts:
+  description:
+    - The host's C(model), C(driver), C(firmware), C(cann), C(kernel), weakest C(pci_link), C(tls) switch, RoCE
+      C(addresses) and C(chips), as far as the chosen checks read them. C(schemas/report.schema.json) has the details.
+    - It is empty if the chips could not be listed.
+  returned: when the checks ran
+  type: dict
+fleet_rules:
+  description: The settings by which the C(fleet.*) checks judge this host, here or after a merge.
+  returned: unless the settings were refused
+  type: dict
 replayed:
   description: The recording that was judged instead of the host.
   returned: when O(replay) is set
@@ -144,7 +160,7 @@ events:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _catalog, _recording
+from ..module_utils import _catalog, _overview, _recording
 from ..module_utils._engine import Inspection
 from ..module_utils._module import settings_of
 from ..module_utils._settings import check_spec
@@ -156,6 +172,7 @@ def main() -> None:
     checks = _catalog.choose(settings)
     inspection = Inspection(settings)
     result = inspection.judge(checks)
+    result["facts"] = _overview.describe(inspection.host, settings)
     if module.params["record"]:
         result["recording"] = _recording.dump(inspection.host, settings, checks)
     module.exit_json(changed=False, **result)

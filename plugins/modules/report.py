@@ -25,11 +25,11 @@ EXAMPLES = r"""
 RETURN = r"""
 counts:
   description: How many hosts have each verdict.
-  returned: always
+  returned: success
   type: dict
   sample: {ready: 497, blocked: 2, unreachable: 1}
-report:
-  description: The path of C(report.json).
-  returned: success
-  type: str
+ready: {description: The hosts that are ready., returned: success, type: list, elements: str}
+blocked: {description: The hosts that are blocked., returned: success, type: list, elements: str}
+unreachable: {description: The hosts that could not be reached., returned: success, type: list, elements: str}
+report: {description: The path of C(report.json)., returned: success, type: str}
 """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -33,14 +34,16 @@ class Action(ActionBase):  # type: ignore[misc]
         except BadSetting as error:
             raise AnsibleActionFail(" ".join(options.explain(error))) from None
 
-    def write(self, options: Options, name: str, text: str) -> Path:
-        """Replace a file in the report folder."""
-        path = Path(options["report_dir"], name).absolute()
+    def write(self, options: Options, files: Iterable[tuple[str, str]]) -> Path:
+        """Replace files in the report folder, and return that."""
+        folder = Path(options["report_dir"]).absolute()
         try:
-            _files.replace(path, text)
+            _files.replace_all((folder / name, text) for name, text in files)
         except OSError as error:
-            raise AnsibleActionFail(f"{path} could not be written (npu_health_report_dir): {error.strerror}") from None
-        return path
+            raise AnsibleActionFail(
+                f"{folder} could not be written (npu_health_report_dir): {error.strerror}"
+            ) from None
+        return folder
 
     def run_module(self, name: str, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         if self._connection.transport == "local" and not self._task.delegate_to:

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 
-def replace(path: Path, text: str) -> None:
-    """Whole or not at all: a full disk or an interrupt leaves the earlier file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+def replace_all(files: Iterable[tuple[Path, str]]) -> None:
+    """All are written before any is put in place, so a full disk or an interrupt leaves the earlier ones whole."""
+    drafts = {}
     try:
-        with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        for path, text in files:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = drafts[path] = path.with_name(f".{path.name}.{os.getpid()}")
+            with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
 
 
 def read(path: str | Path, limit_mib: int) -> bytes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.inventory.manager import InventoryManager
@@ -22,6 +22,18 @@ def matching(patterns: list[str], variables: Mapping[str, Any], loader: Any) -> 
             inventory.add_host(host, group)
     inventory.subset(variables.get("ansible_limit"))
     return [host.name for host in inventory.get_hosts(patterns)] if all(patterns) else []
+
+
+def chosen(variables: Mapping[str, Any], template: Callable[[Any], Any], loader: Any) -> list[str]:
+    """The hosts that the playbooks work on."""
+    pattern = template(variables.get("npu_health_hosts", "all"))
+    return matching(patterns_for([pattern] if isinstance(pattern, str) else pattern, variables), variables, loader)
+
+
+def patterns_for(patterns: list[str], variables: Mapping[str, Any]) -> list[str]:
+    """A mistyped -i also gives an empty inventory, and must not end in checking the controller."""
+    no_inventory = not named_sources(variables) and not variables.get("groups", {}).get("all")
+    return ["localhost"] if patterns == ["all"] and no_inventory else patterns
 
 
 def named_sources(variables: Mapping[str, Any]) -> list[str]:

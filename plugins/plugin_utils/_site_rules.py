@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
 
@@ -19,9 +19,10 @@ SITE_KEYS = {
     "command": True,
     **dict.fromkeys(("exit_code", "output", "fix", "profiles", "severity"), False),
 }
+QUOTED = r"""\\.|"(?:\\.|[^"\\])*"|'[^']*'"""
 
 
-def prepared(given: dict[str, Any], host: str) -> dict[str, Any]:
+def prepared(given: dict[str, Any], host: str, groups: Sequence[str] = ()) -> dict[str, Any]:
     """The options as the module takes them. Raises BadSetting."""
     readers: dict[str, Callable[[Any], Any]] = {
         "site_checks": _site_checks,
@@ -36,16 +37,16 @@ def prepared(given: dict[str, Any], host: str) -> dict[str, Any]:
             except ValueError as error:
                 raise BadSetting(option, str(error)) from None
     if "waivers" in options:
-        options["waivers"] = _waivers.for_host(options["waivers"], host)
+        options["waivers"] = _waivers.for_host(options["waivers"], [host, "all", *groups])
     return options
 
 
 def validate(settings: Settings) -> None:
-    """Every pattern has to match a check. A site's checks may be declared for other hosts only."""
+    """Every pattern has to match a check. One file of waivers may serve hosts with different site checks."""
     _catalog.choose(settings)
-    patterns = {"severity": list(settings.severity or {}), "waivers": [one["check"] for one in settings.waivers or []]}
-    for option, listed in patterns.items():
-        _catalog.matching(option, [one for one in listed if not one.startswith("site.")], _catalog.known(settings))
+    _catalog.matching("severity", list(settings.severity or {}), settings)
+    waived = [waiver["check"] for waiver in settings.waivers or []]
+    _catalog.matching("waivers", [check for check in waived if not check.startswith("site.")], settings)
 
 
 def _severity(given: Any) -> str:
@@ -66,29 +67,21 @@ def _site_checks(entries: Any) -> list[dict[str, Any]]:
 
 def _site_check(given: Any, where: str) -> dict[str, Any]:
     entry = entry_of(given, SITE_KEYS, where)
-    name, command = str(entry["name"]).lower().removeprefix("site."), entry["command"]
-    profiles = entry.get("profiles", PROFILES)
-    profiles = [str(one).strip().lower() for one in (profiles.split(",") if isinstance(profiles, str) else profiles)]
+    name = str(entry["name"]).lower().removeprefix("site.")
+    profiles = entry.get("profiles", list(PROFILES))
+    profiles = [
+        _text(one).strip().lower() for one in (profiles if isinstance(profiles, list) else _text(profiles).split(","))
+    ]
     if not re.fullmatch(r"[\w-]+", name):
         raise ValueError(f"has the name '{name}' in {where}, expected letters, digits, _ and -")
-    if not set(profiles) <= set(PROFILES):
+    if not profiles or not set(profiles) <= set(PROFILES):
         raise ValueError(f"has the profiles {profiles} in {where}, expected some of {', '.join(PROFILES)}")
     try:
-        # YAML reads the programs true and false as booleans.
-        words = (
-            command
-            if isinstance(command, list)
-            else [command]
-            if isinstance(command, bool)
-            else shlex.split(str(command))
-        )
-        words = [str(word).lower() if isinstance(word, bool) else str(word) for word in words]
-        output = re.compile(str(entry.get("output", ""))).pattern
+        words = _words(entry["command"])
+        output = re.compile(_text(entry.get("output", ""))).pattern
         exit_code = int(str(entry.get("exit_code", 0)))
     except (ValueError, re.error) as error:
         raise ValueError(f"has a bad command, output or exit_code in {where}: {error}") from None
-    if not words or (isinstance(command, str) and {"|", "&&", "||", ";", ">", "<"} & set(words)):
-        raise ValueError(f"needs one command in {where}. No shell runs it: for a pipeline, write sh -c '...'")
     return {
         "name": name,
         "command": words,
@@ -98,3 +91,19 @@ def _site_check(given: Any, where: str) -> dict[str, Any]:
         "profiles": profiles,
         "severity": _severity(entry.get("severity", FAIL)),
     }
+
+
+def _text(value: Any) -> str:
+    """YAML makes booleans of the words true and false."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _words(command: Any) -> list[str]:
+    """Shell syntax is refused, since as plain arguments it could pass a check that a shell would fail."""
+    if isinstance(command, list):
+        words, unquoted = [_text(word) for word in command], ""
+    else:
+        words, unquoted = shlex.split(_text(command)), re.sub(QUOTED, "", _text(command).strip())
+    if not words or "=" in words[0] or re.search(r"[|&;<>`$\n]", unquoted):
+        raise ValueError("No shell runs it. For a pipeline or a variable, write sh -c '...'")
+    return words

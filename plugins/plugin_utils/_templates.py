@@ -32,4 +32,5 @@ def render(name: str, /, **context: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.filters["printable"] = printable
     return environment.get_template(f"{name}.j2").render(context)

@@ -41,5 +41,9 @@ def module_failure(result: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def no_verdict(reason: object = None) -> dict[str, Any]:
-    message = f"has no verdict: {excerpt(str(reason))}" if reason else "has no verdict: the check did not run on it"
+    message = f"has no verdict: {excerpt(str(reason))}" if reason else "failed or was unreachable before the check"
     return blocked("host.module", "the host", message, "Look for its error earlier in the output, and run again.")
+
+
+def not_yet() -> dict[str, Any]:
+    return blocked("host.module", "the host", "was not checked: the run did not get to its batch", "Run again.")

@@ -43,12 +43,12 @@ def load(source: Any, today: date) -> list[dict[str, Any]]:
         raise ValueError(f"names {source}, which {error}") from None
 
 
-def for_host(waivers: list[dict[str, Any]], host: str) -> list[dict[str, Any]]:
-    """Other hosts' waivers are not sent to this one."""
+def for_host(waivers: list[dict[str, Any]], names: list[str]) -> list[dict[str, Any]]:
+    """`names` are the host's own and its groups'. Other hosts' waivers are not sent to it."""
     return [
         {key: value for key, value in waiver.items() if key != "host"}
         for waiver in waivers
-        if any(fnmatchcase(host.lower(), pattern) for pattern in waiver["host"])
+        if any(fnmatchcase(name.lower(), pattern) for pattern in waiver["host"] for name in names)
     ]
 
 
@@ -75,6 +75,8 @@ def _waivers(entries: Any, today: date) -> list[dict[str, Any]]:
         for key in ("check", "reason", "subject"):
             if not isinstance(entry.get(key, ""), (str, int)):
                 raise ValueError(f"has a list or mapping as the {key} of {where}, expected text")
+        if str(entry.get("subject", "")).strip().isdigit():
+            raise ValueError(f"has a bare number as the subject of {where}; write NPU 3, port 3 or pid 3")
         expires = _date(entry["expires"], where)
         hosts = entry.get("host", "*")
         hosts = re.split(r"[,，]", hosts) if isinstance(hosts, str) else hosts if isinstance(hosts, list) else [hosts]  # noqa: RUF001

@@ -136,7 +136,9 @@ def test_firmware_that_the_driver_rejects(host, profile, status):
 def test_a_chip_that_is_gone_without_npu_num(host, trace):
     host.lose_chip(3, from_bus=True)
     host.remove_nodes("davinci3") if trace == "/etc/hccn.conf" else host.remove("/etc/hccn.conf")
-    assert host.check().error.startswith(f"chip.missing: the chip with physical id 3 is gone, though {trace} still")
+    assert host.check().error.startswith(
+        f"chip.missing: the chip with physical id 3 is gone, but still known to {trace}"
+    )
     assert host.check(npu_num=7).unsound == {"chip.missing": "warn"}
     assert host.check(npu_num=8).unsound == {"pci.count": "fail"}
 
@@ -182,3 +184,9 @@ def test_aer_counters_of_the_bridge(host):
     host.add_pci("0000:80:00.0", device="a120", kind=0x060400)
     host.write(f"{PCI}/0000:80:00.0/aer_dev_fatal", "TOTAL_ERR_FATAL 2\n")
     assert "bridge 0000:80:00.0 above the NPU at 0000:82:00.0 has had PCIe (AER) errors" in host.check().error
+
+
+def test_links_that_are_all_narrow(host):
+    for index in range(8):
+        host.set_chip(index, lanes=(2,) * 7)
+    assert host.check().unsound == {"chip.hccs": "warn"}

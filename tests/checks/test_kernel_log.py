@@ -33,6 +33,7 @@ def test_an_event_that_was_never_cleared(host):
         (LOST, "fail"),
         (LOST + BACK.format(3), "pass"),
         (LOST + BACK.format(4), "fail"),
+        ("[    0.1] [ascend] Wait boot mode from bios time out. (flag_r=0x0)\n" + BACK.format(4), "fail"),
         (BACK.format(3) + LOST, "fail"),
         (LOST.replace("Heartbeat lost!", "heart beat debug info"), "pass"),
         (LOST.replace("[ascend]", "[other]"), "pass"),

@@ -96,6 +96,7 @@ def test_a_port_that_was_never_cabled_blocks_only_if_required(host):
     host.port(3, "status", hccn_output.status(up=False))
     host.port(3, "link_stat", hccn_output.link_stat(times_up=0))
     host.port(3, "optical", NO_MODULE)
+    host.port(3, "tls", hccn_output.tls(1))
     assert job(host).unsound == {"net.link": "warn"}
     assert "no module is present" in job(host, required_ports=["3"]).error
 

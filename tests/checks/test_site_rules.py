@@ -22,6 +22,7 @@ def test_a_waived_finding_stays_marked_even_when_strict(sick):
     ("narrowed", "verdict"),
     [
         ({"host": "NPU00*"}, "ready"),
+        ({"host": "all"}, "ready"),
         ({"host": ["npu002"]}, "blocked"),
         ({"subject": "npu 1 chip 0"}, "ready"),
         ({"subject": "0000:C2:00.0"}, "ready"),
@@ -68,6 +69,8 @@ def test_relaxing_one_check_does_not_pass_those_that_saw_nothing(host, rule):
         ({"command": False, "exit_code": 1}, "pass", "false answers"),
         ({"command": ["echo", "$HOME; hunter2"], "output": r"^\$HOME"}, "pass", "as expected"),
         ({"command": "echo hunter2", "output": "^ok$", "severity": "warn"}, "warn", "nothing that matches '^ok$'"),
+        ({"command": "absent-tool", "severity": "warn"}, "warn", "absent-tool is missing"),
+        ({"command": r"find /etc/passwd -exec echo true {} \;", "output": True}, "pass", "as expected"),
         ({"command": "absent-tool"}, "unknown", "absent-tool is missing"),
         ({"command": "sh -c 'sleep 600 # hunter2'"}, "unknown", "sh (site.mine) gave no answer"),
     ],

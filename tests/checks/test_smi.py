@@ -121,7 +121,7 @@ def test_8005_advises_a_restart_only_when_nothing_else_explains_it(host):
     assert "restart the host" in host.check().error
     pid = host.hold()
     held = host.check().says("smi.responds")
-    assert f"pid {pid} holds" in held
+    assert f"Let pid {pid} end" in held
     assert "restart the host" not in held
     host.remove_nodes(SHARED_NODES[0])
     assert "/dev/davinci_manager is missing. The driver is not loaded" in host.check().says("smi.responds")

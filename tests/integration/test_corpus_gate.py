@@ -69,7 +69,7 @@ def test_every_capture_gets_the_right_verdict(make_host, controller):
                 host.add_pci(f"0000:1{chip.npu}:00.0")
     assert BLOCKED_BY.keys() < hosts.keys()
 
-    assert controller.preflight(hosts).returncode == 2
+    assert controller.preflight(hosts, npu_health_skip=["fleet.*"]).returncode == 2  # they are no one fleet
 
     blockers = {
         name: {error.partition(":")[0] for error in result.errors} for name, result in controller.results().items()

@@ -263,7 +263,9 @@ def test_a_ticket_has_the_hardware_and_no_workload(sick, controller):
     sick.set_chip(3, codes=("80E18402",), processes=[(pid, "secret-job")])
     sick.answer("dmesg", f"[ 1.0] [ascend] [ERROR] <secret-job:{pid}:{pid}> Heartbeat lost! (device=3; <b>)\n")
     waivers = [{"check": "chip.health", "reason": "asked by secret-team", "expires": "2999-01-01"}]
-    controller.preflight({"npu007": sick}, npu_health_record=True, npu_health_waivers=waivers)
+    controller.preflight(
+        {"npu007": sick}, npu_health_record=True, npu_health_waivers=waivers, npu_health_temperature_fail=41
+    )
     recording = controller.reports / "recordings/npu007.json"
     assert (
         controller.run("ansible-playbook", CLONE / "ticket.yml", "-e", f"npu_health_replay={recording}").returncode == 0
@@ -274,4 +276,5 @@ def test_a_ticket_has_the_hardware_and_no_workload(sick, controller):
     )
     assert "| Driver, running | 25.2.0 |" in page
     assert "Heartbeat lost" in page
+    assert "temperature of 41 C" in page
     assert not [word for word in ("secret", "root", "<b>") if word in page]

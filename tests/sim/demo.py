@@ -13,7 +13,7 @@ FOLDER = Path(__file__).parents[2] / "demo" / "recordings"
 
 def main():
     with ExitStack() as last, ExitStack() as stack:
-        hosts = {f"train-0{number}": SimHost("910B") for number in range(1, 6)} | {"infer-01": SimHost("310P")}
+        hosts = {f"train-0{number}": SimHost("910B", number) for number in range(1, 6)} | {"infer-01": SimHost("310P")}
         for host in hosts.values():
             stack.callback(host.close)
         hosts["train-03"].set_chip(3, health="Alarm", codes=("80E01801",))

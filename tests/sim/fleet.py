@@ -15,7 +15,7 @@ LONGEST_LIFE = 3600
 
 def main(inventory):
     with ExitStack() as last, ExitStack() as stack:
-        sound, sick, busy = hosts = SimHost("A3"), SimHost("910B"), SimHost("310P")
+        sound, sick, busy = hosts = SimHost("A3"), SimHost("910B", 1), SimHost("310P")
         for host in hosts:
             stack.callback(host.close)
         sick.set_chip(3, health="Alarm")

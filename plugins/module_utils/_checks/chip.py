@@ -16,8 +16,8 @@ LOST = "Look for it in dmesg and power-cycle the host. If it stays away, have th
 
 
 CURES = {
-    fault_codes.NOTHING: "No action is needed; force_upgrade_npu or a waiver lets an upgrade go on.",
-    fault_codes.WATCH: "It still works: check its cooling and links, and plan a repair.",
+    fault_codes.NOTHING: "The codes call for no action. To go on, waive them or set force_upgrade_npu.",
+    fault_codes.WATCH: "Check its cooling and links, and plan a repair. To use it meanwhile, waive the code.",
     fault_codes.RESTART_JOB: "Restart the job that used it. If the code returns or stays, reset the chip.",
     fault_codes.RESET_CHIP: "Stop the host's jobs, since a reset may hit every chip, then reset it with: {reset}",
     fault_codes.REMOVE: "Take the host out of service and open a ticket with the vendor (playbook npu.health.ticket).",
@@ -141,5 +141,5 @@ def missing(facts: Facts) -> Findings:
         }
         for lost in sorted(set().union(*traces.values()) - present):
             places = " and ".join(place.format(lost) for place, ids in traces.items() if lost in ids)
-            yield report(f"the chip with physical id {lost}", f"is gone, though {places} still shows it", fix)
+            yield report(f"the chip with physical id {lost}", f"is gone, but still known to {places}", fix)
     return "the device nodes and /etc/hccn.conf show no other chip"

@@ -11,6 +11,7 @@ from .._probes import smi, smi_details
 from .._probes.smi_table import Chip
 from .._settings import HEALTH, JOB
 
+HCCS_LANES = 4
 TICKET = "Take the host out of service and open a ticket with the vendor (playbook npu.health.ticket)."
 
 
@@ -63,7 +64,8 @@ def hccs(facts: Facts) -> Findings:
     """The HCCS links between the chips have all their lanes.
 
     Reads: `npu-smi info -t hccs` for each 910B or A3 chip; `-t topo` only if every chip looks unlinked.
-    Blocks: when a link is not OK or has lost lanes, or a chip has fewer links than its siblings.
+    Blocks: when a link is not OK or has lost lanes, or a chip has fewer links than its siblings. Links that are all
+    equally narrow are a warning.
     Cure: power-cycle the host; then open a ticket.
     Settings: hccs_errors_warn, force_upgrade_npu
     Evidence: a real capture of a sound 910B; none of a fault.
@@ -76,6 +78,9 @@ def hccs(facts: Facts) -> Findings:
         raise NotApplicable("this host's chips are linked by PCIe only")
     widest = max((lanes for found in links.values() for lanes in found.lanes), default=0)
     most = max((sum(map(bool, found.lanes)) for found in links.values()), default=0)
+    if 0 < widest < HCCS_LANES:
+        message = f"has at most {widest} lanes, where the one sound host that we know of has {HCCS_LANES}"
+        yield warn("every HCCS link", message, "Compare with another host of this model.")
     for chip, found in links.items():
         faults = [
             f"link {n} has {lanes} of {widest} lanes" for n, lanes in enumerate(found.lanes, 1) if 0 < lanes < widest

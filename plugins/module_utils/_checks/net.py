@@ -208,7 +208,7 @@ def flaps(facts: Facts) -> Findings:
 
 @check("net.tls", BEFORE_JOB)
 def tls(facts: Facts) -> Findings:
-    """The TLS switch is the same on every port.
+    """The TLS switch is the same on every port that is up.
 
     Reads: `hccn_tool -tls`.
     Blocks: when it differs, which ends a job with EI0006 after two minutes. Either value works. A query that fails,
@@ -217,7 +217,7 @@ def tls(facts: Facts) -> Findings:
     Evidence: real captures.
     """
     ports = Ports(facts)
-    answers = facts.each(hccn.tls, ports.in_use())
+    answers = ports.of_those_up(hccn.tls)
     silent = [str(port) for port, switch in answers.items() if switch is None]
     if silent:
         yield warn(f"port {', '.join(silent)}", "does not tell its TLS switch", "Compare it by hand if HCCL fails.")

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._check import Check, Facts, Findings
 from .._host import Host
-from .._model import Finding, Missing
+from .._model import WARN, Finding, Missing, Unseen
 from .._probes import driver
 
 
@@ -26,7 +26,11 @@ def as_check(site: dict[str, Any]) -> Check:
         return list(host.ask("run", path, *site["command"][1:], keep=digest, **how))
 
     def judge(facts: Facts) -> Findings:
-        status, matched = facts.get(run)
+        try:
+            status, matched = facts.get(run)
+        except Unseen as error:
+            yield error.finding._replace(status=WARN) if site["severity"] == WARN else error.finding
+            return ""
         if status != site["exit_code"]:
             message = f"exits with {status}, expected {site['exit_code']}"
         elif not matched:

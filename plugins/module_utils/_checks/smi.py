@@ -58,8 +58,8 @@ def _with_likely_cause(facts: Facts, finding: Finding) -> Finding:
     holders = facts.hint(processes.holders)
     if holders and holders.nodes:
         return finding._replace(
-            message=f"{finding.message}, while pid {', '.join(map(str, holders.nodes))} holds NPU nodes",
-            fix="Let that work end or stop it, then check again before you restart anything.",
+            message=f"{finding.message}, while NPU nodes are held open",
+            fix=f"Let pid {', '.join(map(str, holders.nodes))} end or stop it, and check again before any restart.",
         )
     return finding._replace(fix="The device has not started. Unless an MCU upgrade is under way, restart the host.")
 

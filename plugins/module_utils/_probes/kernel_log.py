@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from .._host import Host, probe
 from .._model import Denied, Missing, Unseen, excerpt
 
+NO_BOOT = "did not boot"
 FAULTS = (
     (r"Heartbeat lost!|heart ?beat is lost", "stopped answering the driver"),
-    (r"Load timeout|Wait boot mode from bios time out", "did not boot"),
+    (r"Load timeout|Wait boot mode from bios time out", NO_BOOT),
     (r"Device is abnormal", "was found abnormal by the driver"),
     (r"Dma copy failed|Pcie bridge bus reset fail", "had a PCIe transfer or reset fail"),
 )
@@ -42,7 +43,7 @@ def standing(text: str) -> list[Entry]:
     for line in filter(RELEVANT.search, text.splitlines()):
         found, stamp = DEVICE.search(line), SECONDS.search(line)
         device = int(found[1]) if found else None
-        shown = PROCESS.sub("", line[:500]).strip()  # it names whichever program was running
+        shown = PROCESS.sub("", line[:500]).strip(" .")  # it names whichever program was running
         entry = Entry("", device, None, None, float(stamp[1]) if stamp else None, shown)
         event, bus_error = EVENT.search(line), BUS_ERROR.search(line)
         if bus_error:
@@ -50,7 +51,7 @@ def standing(text: str) -> list[Entry]:
         elif "[ascend]" not in line:
             continue
         elif CAME_BACK in line:
-            entries = {key: old for key, old in entries.items() if old.address or old.device not in (device, None)}
+            entries = {key: old for key, old in entries.items() if not _cured_by_restart(old, device)}
         elif event and event[1] == "save":
             entries[device, event[2].upper()] = entry._replace(code=event[2].upper())
         elif event:
@@ -59,6 +60,12 @@ def standing(text: str) -> list[Entry]:
             for meaning in [meaning for pattern, meaning in FAULTS if re.search(pattern, line)][:1]:
                 entries[device, meaning] = entry._replace(meaning=meaning)
     return list(entries.values())
+
+
+def _cured_by_restart(entry: Entry, device: int | None) -> bool:
+    """A reset logs faults that name no chip. But a chip that failed to boot is not the one that just did."""
+    unnamed = entry.device is None and entry.meaning != NO_BOOT
+    return not entry.address and (unnamed or entry.device == device)
 
 
 @probe

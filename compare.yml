@@ -1,0 +1,3 @@
+---
+- name: Compare two reports
+  ansible.builtin.import_playbook: npu.health.compare

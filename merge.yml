@@ -1,0 +1,3 @@
+---
+- name: Merge reports
+  ansible.builtin.import_playbook: npu.health.merge

@@ -1,0 +1,80 @@
+---
+# No host is failed before the last play: Ansible would end the run, with no summary, when a whole batch has failed.
+- name: Plan the upgrade
+  hosts: "{{ query('npu.health.hosts', npu_health_hosts | default('all')) }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  any_errors_fatal: true # only bad settings fail a host here
+  tags: [always]
+  tasks:
+    - name: Gate each host with the profile plan
+      npu.health.upgrade_step: {step: plan}
+      register: npu_health_result
+
+    - name: Compare it with the others
+      ansible.builtin.import_role:
+        name: npu.health.preflight
+        tasks_from: odd_one_out.yml
+
+    - name: Admit the hosts that passed
+      npu.health.upgrade_step: {step: admit}
+
+- name: Upgrade the canaries
+  hosts: "{{ query('npu.health.rollout', 'hosts') }}"
+  serial: 1
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  any_errors_fatal: false
+  tags: [always]
+  tasks:
+    - name: End when enough have succeeded, or one has failed
+      ansible.builtin.meta: end_play
+      when: not lookup('npu.health.rollout', 'needs_canary')
+
+    - name: Upgrade this host
+      ansible.builtin.import_role:
+        name: npu.health.upgrade
+        rolespec_validate: false
+
+- name: Upgrade the rest, batch by batch
+  hosts: "{{ query('npu.health.rollout', 'hosts') }}"
+  serial: "{{ query('npu.health.rollout', 'sizes') }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  any_errors_fatal: false
+  tags: [always]
+  tasks:
+    - name: End when the failure budget is spent
+      ansible.builtin.meta: end_play
+      when: not lookup('npu.health.rollout', 'go_on')
+
+    - name: Upgrade this batch
+      ansible.builtin.import_role:
+        name: npu.health.upgrade
+        rolespec_validate: false
+
+- name: Report on the upgrade
+  hosts: "{{ query('npu.health.hosts', npu_health_hosts | default('all')) }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  any_errors_fatal: false
+  tags: [always]
+  tasks:
+    - name: Take back the hosts that were lost on the way
+      ansible.builtin.meta: clear_host_errors
+
+    - name: Fail those that are not upgraded, then summarise
+      block:
+        - name: Read each host's outcome
+          npu.health.upgrade_step: {step: outcome}
+          register: npu_health_result
+
+        - name: Fail a host that is not upgraded and sound
+          ansible.builtin.fail:
+            msg: "{{ npu_health_result.error_messages }}"
+          when: npu_health_result.stop
+      always:
+        - name: Summarise the fleet
+          ansible.builtin.import_role:
+            name: npu.health.report
+            rolespec_validate: false

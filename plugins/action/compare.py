@@ -1,0 +1,46 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._model import count, printable
+from ..module_utils._settings import BadSetting, Settings, check_spec
+from ..module_utils._verdict import Outcome, conclude
+from ..plugin_utils import _causes, _comparison, _summary
+from ..plugin_utils._action import Action
+from ..plugin_utils._host_ranges import abridged
+from ..plugin_utils._options import Options
+from ..plugin_utils._publishing import load
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def spec(self) -> dict[str, dict[str, Any]]:
+        shared = {name: check_spec()[name] for name in ("target_driver", "enforce")}
+        return {"before": {"type": "path"}, "after": {"type": "path"}, **shared}
+
+    def act(self, options: Options, variables: dict[str, Any]) -> dict[str, Any]:
+        target = Settings(target_driver=options.given().get("target_driver")).target_driver
+        for side in ("before", "after"):
+            if not options[side]:
+                raise BadSetting(side, "is not set; it has to name a report")
+        before, after = (load(side, options[side]) for side in ("before", "after"))
+        worse = {}
+        for name, old in before.items():
+            findings = _comparison.worse(old, after.get(name), target)
+            subjects = {finding.subject for finding in findings}
+            new = _comparison.newly_blocking(old, after[name]) if name in after else []
+            findings += [finding for finding in new if finding.subject not in subjects or finding.subject == "the host"]
+            if findings:
+                worse[name] = conclude([Outcome(_comparison.CHECK, findings)], Settings())
+        lines = [f"NPU health: {len(worse)} of {count(len(before), 'host')} got worse"]
+        lines += _summary.cause_lines(_causes.fold(worse), len(before))
+        if added := [name for name in after if name not in before]:
+            lines += ["", f"Note: only in the later report, and so not compared: {abridged(added)}"]
+        Display().display("\n".join(map(printable, lines)))
+        errors = {name: result["error_messages"] for name, result in worse.items()}
+        return {"worse": errors, "stop": bool(worse) and options["enforce"]}

@@ -1,0 +1,30 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._model import READY
+from ..module_utils._settings import check_spec
+from ..plugin_utils import _odd_one_out, _results
+from ..plugin_utils._action import Action
+from ..plugin_utils._options import Options
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def spec(self) -> dict[str, dict[str, Any]]:
+        return {}
+
+    def act(self, options: Options, variables: dict[str, Any]) -> dict[str, Any]:
+        batch = variables["ansible_play_batch"]
+        stored = _results.stored(variables, batch)
+        hosts = {name: _results.essentials(result) for name, result in stored.items() if "verdict" in result}
+        judged = _odd_one_out.judge(hosts).hosts
+        amended = {}
+        for name in batch:
+            if name in hosts and judged[name] is not hosts[name]:
+                own = Options(check_spec(), {}, variables["hostvars"][name], lambda value: value)
+                amended[name] = {**judged[name], "stop": judged[name]["verdict"] != READY and own["enforce"]}
+        return {"amended": amended}

@@ -1,0 +1,51 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: compare
+short_description: Name what got worse between two reports
+description:
+  - Finds chips that are gone or no longer OK, narrower links, new ECC errors, firmware that no longer matches, a driver
+    other than the target, and checks that block now and did not then. Hosts that became busy do not count.
+author: npu.health maintainers (!UNKNOWN)
+options:
+  before:
+    description: The earlier C(report.json), or its folder.
+    type: path
+  after:
+    description: The later one.
+    type: path
+  target_driver:
+    description: The driver that every host should run in the later report.
+    type: str
+  enforce:
+    description: Whether a host that got worse sets RV(stop).
+    type: bool
+    default: true
+attributes:
+  action:
+    description: Runs on the controller and contacts no host.
+    support: full
+  check_mode:
+    description: Changes nothing.
+    support: full
+  diff_mode:
+    description: Changes nothing.
+    support: none
+notes:
+  - An option that the task does not give is taken from the variable of the same name with the prefix C(npu_health_).
+"""
+
+EXAMPLES = r"""
+- name: Compare with last week
+  npu.health.compare:
+    before: reports/last-week
+    after: npu-health-report
+"""
+
+RETURN = r"""
+worse: {description: "For each host that got worse, its errors.", returned: success, type: dict}
+stop: {description: Whether any host got worse and O(enforce=true)., returned: success, type: bool}
+"""

@@ -1,0 +1,50 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: merge
+short_description: Merge the reports of a fleet's slices into one
+description:
+  - Judges the odd one out anew across all the hosts, prints the summary, and writes every report file.
+author: npu.health maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npu.health.controller
+options:
+  reports:
+    description: The reports to merge, as files, report folders or globs of either. Each has to match.
+    type: list
+    elements: path
+  duplicates:
+    description:
+      - What to do with a host name that is in two reports.
+      - V(newest) keeps the later check.
+      - V(rename) puts its report's folder before every name, for sites that share names.
+    type: str
+    choices: [refuse, newest, rename]
+    default: refuse
+  enforce:
+    description: Whether a host that is not ready sets RV(stop).
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Merge the slices
+  npu.health.merge:
+    reports: [slices/*]
+"""
+
+RETURN = r"""
+counts:
+  description: How many hosts have each verdict.
+  returned: success
+  type: dict
+  sample: {ready: 497, blocked: 2, unreachable: 1}
+ready: {description: The hosts that are ready., returned: success, type: list, elements: str}
+blocked: {description: The hosts that are blocked., returned: success, type: list, elements: str}
+unreachable: {description: The hosts that could not be reached., returned: success, type: list, elements: str}
+report: {description: The path of C(report.json)., returned: success, type: str}
+stop: {description: Whether a host is not ready and O(enforce=true)., returned: success, type: bool}
+"""

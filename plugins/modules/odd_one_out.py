@@ -1,0 +1,37 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: odd_one_out
+short_description: Find the hosts that differ from the others of their model
+description:
+  - Compares every C(npu_health_result) of the run so far, and returns those that gain an event by it.
+  - Run it with C(run_once), as the role P(npu.health.preflight#role) does.
+author: npu.health maintainers (!UNKNOWN)
+attributes:
+  action:
+    description: Runs on the controller and contacts no host.
+    support: full
+  check_mode:
+    description: Changes nothing.
+    support: full
+  diff_mode:
+    description: Changes nothing.
+    support: none
+"""
+
+EXAMPLES = r"""
+- name: Compare the hosts
+  npu.health.odd_one_out:
+  run_once: true
+  register: odd
+"""
+
+RETURN = r"""
+amended:
+  description: For each odd host of the current batch, its whole result with the C(fleet.*) events.
+  returned: always
+  type: dict
+"""

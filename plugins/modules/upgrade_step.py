@@ -1,0 +1,75 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: upgrade_step
+short_description: One step of the upgrade playbook on one host
+description:
+  - Runs a gate, takes the snapshot, waits or compares, and keeps the host's state in the report folder.
+  - It serves the playbook C(npu.health.upgrade). Its steps are not for use elsewhere, and may change in any release.
+author: npu.health maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npu.health.controller
+options:
+  step:
+    description: The step.
+    type: str
+  task:
+    description: For the step V(failed), the task that failed.
+    type: str
+  error:
+    description: That task's result.
+    type: dict
+  upgrade_tasks:
+    description: The file of your tasks that upgrade one host. Required. A relative path starts from the current folder.
+    type: path
+  stop_tasks:
+    description: The file of your tasks that stop the host's work, its device plugin and its exporter.
+    type: path
+  start_tasks:
+    description: The file of your tasks that start them again.
+    type: path
+  rollback_tasks:
+    description: The file of your tasks for a host that fails once its upgrade has begun.
+    type: path
+  reboot:
+    description: Reboot each host after its upgrade tasks.
+    type: bool
+    default: false
+  return_wait:
+    description: Seconds to wait for a host to return from its reboot, and again for its chips.
+    type: float
+    default: 600
+  canaries:
+    description: How many hosts have to succeed, one at a time, before any batch starts.
+    type: int
+    default: 1
+  batch_size:
+    description: The most hosts to upgrade at once. If it is not set, each of O(batch_groups) is one batch.
+    type: int
+    default: 10
+  batch_groups:
+    description: Inventory groups to upgrade one after another, racks for example. Hosts in none of them come last.
+    type: list
+    elements: str
+  failure_budget:
+    description: No further batch starts once this many hosts have failed. A number, or a share such as V(5%).
+    type: str
+    default: "1"
+  reinstall:
+    description: Also upgrade hosts that already run the target driver.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Gate the host
+  npu.health.upgrade_step:
+    step: gate
+"""
+
+RETURN = r"""
+passed: {description: Whether the gate let the host through., returned: for the step V(gate), type: bool}
+"""

@@ -1,0 +1,77 @@
+"""Getting a verdict for one host, whatever goes wrong on the way to it. Private to this collection."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.utils.display import Display
+
+from ..module_utils import _catalog, _overview
+from ..module_utils._engine import Inspection
+from ..module_utils._settings import BadSetting, Settings
+from . import _files, _replay, _report, _site_rules, _unchecked
+from ._action import Action
+from ._options import Options
+from ._results import Result
+
+
+class CheckingAction(Action):
+    def verdict(self, options: Options, variables: dict[str, Any]) -> Result:
+        host = variables["inventory_hostname"]
+        try:
+            options.refuse_misspelt()
+            given = _site_rules.prepared(options.given(), host, variables.get("group_names", ()))
+            recorded, settings = (
+                _replay.load(given["replay"], given) if given.get("replay") else (None, Settings.of(given))
+            )
+            _site_rules.validate(settings)
+        except BadSetting as error:
+            return _unchecked.bad_setting(*options.explain(error))
+        if recorded:
+            result = Inspection(settings, recorded).judge(_catalog.choose(settings))
+            result.update(facts=_overview.describe(recorded, settings), replayed=given["replay"])
+        else:
+            result = self._ask_host(given, variables)
+        if "recording" in result:
+            _save_recording(result, _files.host_file(Path(options["report_dir"], "recordings").absolute(), host))
+        return {**result, "fleet_rules": _fleet_rules(settings), "checked_at": _report.now()}
+
+    def _ask_host(self, given: dict[str, Any], variables: dict[str, Any]) -> Result:
+        try:
+            result = self.run_module("check", given, variables)
+        except AnsibleConnectionFailure as error:
+            return _unchecked.unreachable(variables.get("ansible_host", ""), str(error))
+        except AnsibleError as error:  # a refused sudo, for one
+            return _unchecked.module_failure({"msg": str(error)})
+        return result if "verdict" in result else _unchecked.module_failure(result)
+
+    def forget_connection(self) -> None:
+        """Before asking again a host that may have rebooted."""
+        with suppress(AnsibleError):
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        self._connection._shell.tmpdir = None
+
+
+def _fleet_rules(settings: Settings) -> dict[str, Any]:
+    """What the fleet's checks need to know of a host, even when they run later, on merged reports."""
+    rules = {
+        "strict": settings.strict,
+        "npu_num": settings.npu_num,
+        "target_driver": settings.target_driver,
+        "severity": settings.severity,
+        "waivers": [waiver for waiver in settings.waivers or [] if _catalog.concerns_the_fleet(waiver["check"])],
+    }
+    return {"checks": _catalog.choose_for_fleet(settings), **{name: rule for name, rule in rules.items() if rule}}
+
+
+def _save_recording(result: Result, path: Path) -> None:
+    """A recording that cannot be saved does not change what was seen."""
+    try:
+        _files.replace_all([(path, json.dumps(result.pop("recording"), indent=1) + "\n")])
+        result["recording"] = str(path)
+    except OSError as error:
+        Display().warning(f"The recording {path} could not be saved: {error.strerror}")

@@ -1,0 +1,42 @@
+"""Printing a fleet's summary and writing its reports. Private to this collection."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._settings import BadSetting, check_spec
+from . import _formats, _report, _summary
+from ._action import Action
+from ._options import Options
+from ._results import Fleet
+
+
+class PublishingAction(Action):
+    _requires_connection = False
+
+    def spec(self) -> dict[str, dict[str, Any]]:
+        return {"report_dir": check_spec()["report_dir"]}
+
+    def publish(self, hosts: Fleet, options: Options, quietly: bool = False) -> dict[str, Any]:
+        """`quietly` is for a batch that others follow: the files are written in case the run ends here."""
+        report = _report.Report(hosts)
+        if not quietly:
+            Display().display(_summary.text(report))
+        folder = self.write(options, _formats.files(report))
+        Display().display(f"\nReports{' so far' * quietly}: {folder}/report.html, .json, .md, .xml, .prom")
+        lists = {verdict: report.named(verdict) for verdict in _report.VERDICTS}
+        return {"counts": report.counts, **lists, "report": str(folder / "report.json")}
+
+    def publish_verdict(self, hosts: Fleet, options: Options) -> dict[str, Any]:
+        """For a task on the controller that stands for the whole fleet."""
+        result = self.publish(hosts, options)
+        return {**result, "stop": options["enforce"] and len(result["ready"]) < len(hosts)}
+
+
+def load(option: str, path: str) -> Fleet:
+    try:
+        return _report.load(path)
+    except ValueError as error:
+        raise BadSetting(option, f"names {path}, which {error}") from None

@@ -1,0 +1,46 @@
+"""Hosts' results: gathering them from a run, and adding to one. Private to this collection."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ..module_utils._model import BLOCKED, READY, UNREACHABLE
+from ..module_utils._settings import Settings
+from ..module_utils._verdict import Outcome, conclude
+
+Result = dict[str, Any]
+Fleet = dict[str, Result]
+
+KEYS = ("verdict", "error_messages", "events", "facts", "fleet_rules", "checked_at", "replayed", "upgrade")
+
+
+def essentials(result: Mapping[str, Any]) -> Result:
+    """Without Ansible's own keys, and as plain data: its tagged types are slow to work with."""
+    plain: Result = json.loads(json.dumps({key: result[key] for key in KEYS if key in result}))
+    return plain
+
+
+def stored(variables: Mapping[str, Any], hosts: Collection[str] = ()) -> dict[str, Mapping[str, Any]]:
+    """Every npu_health_result there is, in the inventory's order."""
+    # raw_get, because templating every variable of every host would take longer than the checks.
+    found = {
+        host: variables["hostvars"].raw_get(host).get("npu_health_result")
+        for host in dict.fromkeys([*variables["groups"]["all"], *hosts])
+    }
+    return {str(host): result for host, result in found.items() if result}
+
+
+def amended(result: Result, outcomes: list[Outcome], settings: Settings, replacing: Collection[str] = ()) -> Result:
+    """The result with the events of more checks."""
+    added = conclude(outcomes, settings)
+    replaced = {*replacing, *(outcome.check for outcome in outcomes)}
+    errors = [error for error in result["error_messages"] if error.partition(":")[0] not in replaced]
+    errors += added["error_messages"]
+    return {
+        **result,
+        "verdict": UNREACHABLE if result["verdict"] == UNREACHABLE else BLOCKED if errors else READY,
+        "error_messages": errors,
+        "events": [event for event in result["events"] if event["check"] not in replaced] + added["events"],
+    }

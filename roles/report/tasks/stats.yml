@@ -1,0 +1,9 @@
+---
+- name: Hand the verdicts to AWX workflows
+  ansible.builtin.set_stats:
+    aggregate: false
+    data:
+      npu_health_counts: "{{ npu_health_fleet.counts }}"
+      npu_health_ready: "{{ npu_health_fleet.ready }}"
+      npu_health_blocked: "{{ npu_health_fleet.blocked }}"
+      npu_health_unreachable: "{{ npu_health_fleet.unreachable }}"

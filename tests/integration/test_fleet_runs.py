@@ -1,0 +1,113 @@
+import json
+
+import ansible_runner
+import pytest
+
+from controller import CLONE
+from sim.hardware import FAMILIES
+from sim.results import RECORDINGS
+
+
+@pytest.fixture
+def seven_chips(make_host):
+    """Nothing on the host itself tells that it once had eight."""
+    hardware = FAMILIES["910B"]()
+    hardware.chips.pop()
+    return make_host(hardware)
+
+
+def test_the_odd_one_out_is_stopped_and_later_plays_have_groups_and_lists(make_host, seven_chips, controller):
+    plays = """
+- import_playbook: npu.health.preflight
+- hosts: npu_health_ready
+  gather_facts: false
+  tasks: [{debug: {msg: "going on with {{ inventory_hostname }}, not {{ groups.npu_health_blocked | join }}"}}]
+"""
+    hosts = {"a": seven_chips, "b": make_host(), "c": make_host()}
+    run = controller.play(plays, hosts)
+    assert run.returncode == 2
+    assert [name for name in hosts if f"going on with {name}, not a" in run.stdout] == ["b", "c"]
+    assert controller.results()["a"].error.startswith("fleet.chips: the host has 7 chips, while 2 of 3")
+
+    def limited_to(name):
+        listing = ["all", "-i", "inventory.yml", "--list-hosts", "--limit", f"@{controller.reports}/{name}.txt"]
+        return [host for host in hosts if f"    {host}\n" in controller.run("ansible", *listing).stdout]
+
+    assert [limited_to(name) for name in ("ready", "blocked", "unreachable")] == [["b", "c"], ["a"], []]
+
+
+def test_a_long_run_shows_progress(controller):
+    hosts = {f"n{n}": {"npu_health_replay": str(RECORDINGS / "infer-01.json")} for n in range(21)}
+    assert "Progress: about 20 of 21 hosts" in controller.preflight(hosts).stdout
+
+
+def test_a_report_within_a_serial_play_speaks_once(make_host, controller):
+    plays = "- {hosts: all, gather_facts: false, serial: 1, roles: [npu.health.preflight, npu.health.report]}"
+    run = controller.play(plays, {"a": make_host(), "b": make_host()})
+    assert [line for line in run.stdout.splitlines() if "NPU health:" in line] == [
+        "NPU health: 2 ready, 0 blocked, 0 unreachable"
+    ]
+
+
+def test_a_report_on_localhost_names_a_host_that_its_role_refused(host, controller):
+    plays = """
+- {hosts: all, gather_facts: false, roles: [npu.health.preflight]}
+- {hosts: localhost, gather_facts: false, roles: [npu.health.report]}
+"""
+    controller.play(plays, {"a": host, "b": {**host.variables(), "npu_num": "eight"}})
+    assert "npu_num is 'eight'" in controller.results()["b"].error
+
+
+def test_slices_run_by_ansible_runner_merge_into_one_judgement(make_host, seven_chips, controller):
+    inventory = controller.inventory({"a": seven_chips, "b": make_host(), "c": make_host(), "d": make_host()})
+
+    def job(playbook, **how):
+        path = f"{controller.programs}:{controller.environment['PATH']}"
+        runner = ansible_runner.run(
+            private_data_dir=str(controller.folder),
+            playbook=str(CLONE / playbook),
+            envvars={**controller.environment, "PATH": path},
+            suppress_env_files=True,
+            **how,
+        )
+        (stats,) = (event["event_data"] for event in runner.events if event["event"] == "playbook_on_stats")
+        return runner.rc, stats["artifact_data"]
+
+    for number, limit in enumerate(["a,b", "c,d"]):
+        variables = {"npu_health_report_dir": f"{controller.folder}/slices/{number}"}
+        status, artifacts = job("preflight.yml", inventory=str(inventory), limit=limit, extravars=variables)
+        assert (status, artifacts["npu_health_ready"]) == (0, limit.split(","))
+
+    variables = {
+        "npu_health_reports": f"{controller.folder}/slices/*",
+        "npu_health_report_dir": str(controller.reports),
+    }
+    status, artifacts = job("merge.yml", extravars=variables)
+    assert (status, artifacts["npu_health_blocked"]) == (2, ["a"])
+    assert artifacts["npu_health_counts"] == {"ready": 3, "blocked": 1, "unreachable": 0}
+    assert controller.results()["a"].unsound == {"fleet.chips": "fail"}
+
+
+def test_two_reports_of_one_host(host, controller):
+    controller.preflight({"a": host}, npu_health_report_dir="monday")
+    host.lose_chip(3)
+    host.write("/sys/bus/pci/devices/0000:01:00.0/aer_dev_fatal", "TOTAL_ERR_FATAL 1\n")
+    host.hold()
+    controller.preflight({"a": host}, npu_health_report_dir="tuesday")
+
+    assert controller.playbook("compare", npu_health_before="monday", npu_health_after="monday").returncode == 0
+    worse = controller.playbook("compare", npu_health_before="monday", npu_health_after="tuesday/report.json")
+    assert worse.returncode == 2
+    assert "NPU 3 chip 0 (0000:82:00.0) is gone" in worse.stdout
+    assert "(new in pci.errors)" in worse.stdout
+    assert "idle" not in worse.stdout
+
+    both = {"npu_health_reports": ["tuesday", "monday"]}
+    assert "has the host a in both" in controller.playbook("merge", **both).stdout
+    assert "matches no file" in controller.playbook("merge", npu_health_reports=["monday", "absent"]).stdout
+    assert not controller.reports.exists()
+    controller.playbook("merge", **both, npu_health_duplicates="newest")
+    assert controller.verdicts() == {"a": "blocked"}
+    controller.playbook("merge", **both, npu_health_duplicates="rename")
+    assert controller.verdicts() == {"monday/a": "ready", "tuesday/a": "blocked"}
+    assert json.loads((controller.folder / "monday/report.json").read_text())["counts"]["ready"] == 1

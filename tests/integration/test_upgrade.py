@@ -1,0 +1,124 @@
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from sim.namespace import wait_for
+from sim.upgrading import TARGET, Site
+
+WHOLE = ["stop", "upgrade", "start"]
+
+
+@pytest.fixture
+def site(controller, make_host):
+    return Site(controller, make_host)
+
+
+def test_canary_then_batches_and_never_a_blocked_host(site, controller):
+    site.add("a").set_chip(0, health="Alarm")
+    site.add("b").hold()
+    plugin = site.add("c").hold("davinci_manager", "device-plugin")
+    site.script("c", "stop", f"kill {plugin}")
+    site.add("d")
+    site.add("e")
+
+    assert site.run("--check").stdout.count("would be upgraded") == 4
+    assert site.log == []
+
+    run = site.run("-e", "npu_health_profile=health")
+    assert run.returncode == 2
+    assert "Upgrade: 3 upgraded, 2 blocked" in run.stdout
+    assert site.log[:5] == ["b:stop", "b:start", "c:stop", "c:upgrade", "c:start"]
+    assert [entry.partition(":")[2] for entry in site.log[5:]] == ["stop"] * 2 + ["upgrade"] * 2 + ["start"] * 2
+    assert site.steps("a") == []
+    assert controller.results()["d"]["facts"]["driver"] == TARGET
+    assert controller.results()["d"].status("upgrade.compare") == "pass"
+
+
+def test_a_host_that_loses_a_chip_is_rolled_back_and_spends_the_budget(site, controller):
+    site.add("a")
+    site.add("b", loses_a_chip=True)
+    site.add("c", upgrade="true")
+    site.add("d")
+    run = site.run(npu_health_batch_size=1, npu_health_failure_budget=2)
+    assert run.returncode == 2
+    assert "the failure budget of 2 is spent" in run.stdout
+    assert site.stages() == {"a": "done", "b": "failed", "c": "failed", "d": "waiting"}
+    assert [site.steps(name) for name in "bcd"] == [["stop", "upgrade", "rollback"], [*WHOLE, "rollback"], []]
+    assert "NPU 1 (0000:c2:00.0) is gone" in controller.results()["b"].says("upgrade.compare")
+    assert f"is 25.7.rc1, expected the target {TARGET}" in controller.results()["c"].error
+
+
+def test_a_canary_that_never_comes_back_stops_everything(sshd, site, controller):
+    site.add("a", over_ssh=True, upgrade="INSTALL; rm /run/sim/sshd_config")
+    site.add("b")
+    run = site.run("-e", "ansible_ssh_args=-C ansible_pipelining=true", npu_health_failure_budget=5)
+    assert run.returncode == 2
+    assert "a canary failed" in run.stdout
+    assert site.stages() == {"a": "failed", "b": "waiting"}
+    assert controller.verdicts()["a"] == "unreachable"
+    assert "did not have its 2 chips back within 1 s" in controller.results()["a"].says("upgrade.outcome")
+
+
+def test_a_reboot_and_chips_that_take_their_time(sshd, site):
+    host = site.add("a", over_ssh=True, upgrade="true")
+    slow = '[ "$(grep -cx "begin npu-smi info" /run/sim/calls)" -gt 1 ] || { echo "ret is -8005"; exit 187; }'
+    boot = (
+        "#!/bin/sh\ncp /run/sim/new/* /run/sim/answers; : >/run/sim/calls; cp /run/sim/slow '/run/sim/answers/npu-smi info.sh'\n"
+        "echo new >/run/boot_id; mount --bind /run/boot_id /proc/sys/kernel/random/boot_id\n"
+    )
+    host.write("/run/sim/slow", slow)
+    # It covers the machine's own shutdown, which the reboot module would otherwise find first.
+    host.write("/run/shutdown", boot, 0o755)
+    host.sh("rm -f /sbin/shutdown; cp /run/shutdown /sbin/shutdown")
+    assert site.run(npu_health_reboot=True, npu_health_return_wait=120).returncode == 0
+    assert site.steps("a") == WHOLE
+    assert host.calls().count("npu-smi info") == 3
+
+
+def test_failing_tasks(site, controller):
+    site.add("a", stop="echo no kubectl >&2; false")
+    site.add("b", upgrade="echo no space >&2; false", rollback="false")
+    site.run(npu_health_canaries=0)
+    assert [site.steps(name) for name in "ab"] == [["stop", "start"], ["stop", "upgrade", "rollback"]]
+    assert "failed in the task 'my stop': no kubectl" in controller.results()["a"].error
+    assert [error.split("'")[1] for error in controller.results()["b"].errors] == ["my upgrade", "my rollback"]
+
+
+def test_after_an_interruption_finished_hosts_and_first_snapshots_are_kept(site, controller):
+    site.add("a")
+    stuck = site.add("b", upgrade="INSTALL; [ -e /run/once ] || { : >/run/once; sleep 600; }")
+    program, *arguments = site.arguments()
+    how = {"cwd": controller.folder, "env": controller.environment, "stdin": subprocess.DEVNULL}
+    with subprocess.Popen([controller.programs / program, *arguments], start_new_session=True, **how) as first:
+        wait_for(stuck.path("/run/once").exists, 300)
+        os.killpg(first.pid, signal.SIGINT)
+    calls = site.hosts["a"].calls()
+
+    assert site.run().returncode == 0
+    assert site.log == [f"b:{step}" for step in WHOLE]
+    assert site.hosts["a"].calls() == calls
+    state = json.loads((controller.reports / f"upgrade/{TARGET}/b.json").read_text())
+    assert (state["snapshot"]["facts"]["driver"], state["result"]["facts"]["driver"]) == ("25.7.rc1", TARGET)
+
+
+def test_by_group_and_a_host_that_is_current(site, controller):
+    for name in "abcd":
+        site.add(name)
+    site.hosts["d"].sh(". /run/sim/upgrade.sh")
+    (controller.folder / "racks.ini").write_text("[r1]\nc\nb\n[r2]\na\n")
+    run = site.run("-i", "racks.ini", npu_health_batch_groups=["r1", "r2"], npu_health_canaries=0)
+    assert run.returncode == 0
+    assert (sorted(site.log[:2]), site.log[6:]) == (["b:stop", "c:stop"], [f"a:{step}" for step in WHOLE])
+    assert site.stages()["d"] == "current"
+
+
+@pytest.mark.parametrize("bad", [{"npu_health_start_tasks": "typo.yml"}, {"npu_health_replay": "a.json"}])
+def test_bad_settings_touch_nothing(site, bad):
+    site.add("a")
+    run = site.run(**bad)
+    assert run.returncode != 0
+    assert f"{next(iter(bad))} " in run.stdout
+    assert site.log == []

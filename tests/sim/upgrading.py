@@ -1,0 +1,61 @@
+"""A site's task files for the upgrade playbook, and simulated hosts that answer to them."""
+
+import copy
+import json
+
+from controller import CLONE
+
+from . import smi_output, ssh
+
+TARGET = "25.7.rc2"
+STEPS = ("stop", "upgrade", "start", "rollback")
+
+
+class Site:
+    """Each task file logs its step and runs the host's /run/sim/<step>.sh."""
+
+    def __init__(self, controller, make_host):
+        self.controller, self._make_host = controller, make_host
+        self.hosts, self.variables = {}, {}
+        self._log = controller.folder / "steps.log"
+        self._log.touch()
+        for step in STEPS:
+            script = f"echo {{{{ inventory_hostname }}}}:{step} >>{self._log}; . /run/sim/{step}.sh"
+            (controller.folder / f"{step}.yml").write_text(json.dumps([{"name": f"my {step}", "shell": script}]))
+
+    def add(self, name, loses_a_chip=False, over_ssh=False, **scripts):
+        host = self.hosts[name] = self._make_host("A5")
+        upgraded = copy.deepcopy(host.hardware)
+        upgraded.driver = TARGET
+        upgraded.chips = upgraded.chips[: len(upgraded.chips) - loses_a_chip]
+        for call, text in smi_output.answers(upgraded).items():
+            host.write(f"/run/sim/new/{call}", text)
+        install = f"cp /run/sim/new/* /run/sim/answers; echo Version={TARGET} >/usr/local/Ascend/driver/version.info"
+        for step in STEPS:
+            self.script(
+                name, step, scripts.get(step, "INSTALL" if step == "upgrade" else "").replace("INSTALL", install)
+            )
+        self.variables[name] = ssh.variables(host) if over_ssh else host.variables()
+        return host
+
+    def script(self, name, step, text):
+        self.hosts[name].write(f"/run/sim/{step}.sh", f"{text}\n")
+
+    def arguments(self, **variables):
+        files = {f"npu_health_{step}_tasks": f"{step}.yml" for step in STEPS}
+        settings = {**files, "npu_health_target_driver": TARGET, "npu_health_return_wait": 1, **variables}
+        return ["ansible-playbook", CLONE / "upgrade.yml", "-i", self.controller.inventory(self.variables, **settings)]
+
+    def run(self, *arguments, **variables):
+        self._log.write_text("")
+        return self.controller.run(*self.arguments(**variables), *arguments)
+
+    @property
+    def log(self):
+        return self._log.read_text().split()
+
+    def steps(self, name):
+        return [entry.partition(":")[2] for entry in self.log if entry.startswith(f"{name}:")]
+
+    def stages(self):
+        return {name: result.get("upgrade") for name, result in self.controller.results().items()}

@@ -1,0 +1,166 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.plugin_utils import _comparison, _summary
+from plugins.plugin_utils._host_ranges import compress
+from plugins.plugin_utils._report import Report
+from sim import results
+from sim.host import Result
+
+
+@pytest.mark.parametrize(
+    ("names", "text"),
+    [
+        ([*(f"npu{n:03}" for n in range(3, 18)), "npu042"], "npu[003-017,042]"),
+        (["n9", "n10", "n11", "login"], "login,n[9-11]"),
+        (["n099", "n100"], "n[099-100]"),
+        (["node1-ib0", "node2-ib0"], "node[1-2]-ib0"),
+        (["10.0.0.1", "10.0.0.2", "10.0.0.3", "10.0.1.7"], "10.0.0.[1-3],10.0.1.7"),
+    ],
+)
+def test_host_ranges(names, text):
+    assert compress(names) == text
+
+
+@given(st.sets(st.from_regex(r"(a|b-)[0-9]{0,3}(x[0-9])?", fullmatch=True)))
+def test_a_range_expands_to_the_same_hosts(names):
+    expanded = []
+    for prefix, runs, suffix in re.findall(r"([^,\[]+)(?:\[([^\]]+)\]([^,]*))?", compress(names)):
+        for first, _, last in (run.partition("-") for run in runs.split(",")):
+            numbers = [str(n).zfill(len(first)) for n in range(int(first), int(last or first) + 1)] if first else [""]
+            expanded += [prefix + number + suffix for number in numbers]
+    assert sorted(expanded) == sorted(names)
+
+
+def test_500_hosts_with_three_causes_fit_one_screen():
+    text = _summary.text(Report(results.fleet(500)))
+    assert len(text.splitlines()) <= 24
+    assert re.findall(r"^[A-Z]+ \S+, \d+ hosts", text, re.MULTILINE) == [
+        "BLOCKED chip.health, 16 hosts",
+        "BLOCKED pci.responds, 10 hosts",
+        "WARNING fleet.kernel, 55 hosts",
+    ]
+    assert "npu[003-017,042]" in text
+    assert text.count("Restart the job that used it") == 1
+
+
+def test_different_culprits_with_one_cure_fold_and_a_small_fleet_shows_them_all():
+    def busy(size):
+        hosts = {f"n{n}": results.result(results.BUSY, n) for n in range(size)}
+        for n, result in enumerate(hosts.values()):
+            Result(result).event("idle.processes")["findings"][0]["subject"] = f"pid {n}"
+        return _summary.text(Report(hosts))
+
+    assert (busy(20).count(": pid "), busy(200).count(": pid ")) == (20, 3)
+    assert "and 197 more" in busy(200)
+
+
+def judged(*odd, usual=4, **shared):
+    hosts = [*odd, *[{}] * usual]
+    report = Report({f"n{n}": results.result(number=n, **{**shared, **facts}) for n, facts in enumerate(hosts)})
+    return report, {name: Result(result).unsound for name, result in report.hosts.items() if Result(result).unsound}
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected", "words"),
+    [
+        ({"chips": 7}, {"fleet.chips": "fail"}, "has 7 chips, while 4 of 5 hosts with the 910B3 have 8"),
+        ({"chips": 16}, {"fleet.chips": "warn"}, "is 16"),
+        ({"driver": "24.1.0", "firmware": "7.5"}, {"fleet.driver": "warn"}, "have 25.2.0"),
+        ({"firmware": "7.5"}, {"fleet.firmware": "warn"}, "have 7.7.0.6.236"),
+        ({"cann": "8.5.0"}, {"fleet.cann": "warn"}, "have none"),
+        ({"kernel": "4.19"}, {"fleet.kernel": "warn"}, "is 4.19"),
+        ({"pci_link": "8 GT/s x16"}, {"fleet.pci_link": "warn"}, "have 16 GT/s x16"),
+        ({"tls": "on"}, {"fleet.tls": "warn"}, "have off"),
+    ],
+)
+def test_the_odd_one_out(facts, expected, words):
+    report, unsound = judged(facts, tls="off")
+    assert unsound == {"n0": expected}
+    assert words in Result(report.hosts["n0"]).says(*expected)
+    assert report.counts["blocked"] == ("fail" in expected.values())
+
+
+@pytest.mark.parametrize(
+    "facts",
+    [
+        {"chips": 4, "model": "910B4"},
+        {"chips": 4, "rules": {"npu_num": 4}},
+        {"chips": 7, "rules": {"checks": []}},
+        {"driver": "25.5.0", "firmware": "7.8", "rules": {"target_driver": "25.5.0"}},
+        {"cann": None},
+    ],
+)
+def test_what_is_not_odd(facts):
+    assert judged(facts)[1] == {}
+
+
+def test_a_loss_that_the_host_reports_itself_is_not_said_twice():
+    assert judged({"recording": results.FALLEN, "chips": 7})[1] == {"n0": {"pci.responds": "fail"}}
+
+
+def test_the_operators_rules_reach_the_fleets_checks():
+    waiver = {
+        "check": "fleet.chips",
+        "subject": None,
+        "code": None,
+        "reason": "r",
+        "expires": "2999-01-01",
+        "expired": False,
+    }
+    assert judged({"chips": 7, "rules": {"waivers": [waiver]}})[0].counts["blocked"] == 0
+    assert judged({"kernel": "1", "rules": {"strict": True}})[0].counts["blocked"] == 1
+    assert judged({"kernel": "1", "rules": {"severity": {"fleet.*": "fail"}}})[0].counts["blocked"] == 1
+
+
+@pytest.mark.parametrize(("each", "note"), [(3, "split on the chip count (3 with 7, 3 with 8)"), (1, "too few hosts")])
+def test_no_majority(each, note):
+    report, unsound = judged(*[{"chips": 7}] * each, usual=each)
+    assert unsound == {}
+    assert note in _summary.text(report)
+
+
+def test_an_address_used_twice():
+    report, unsound = judged({"addresses": {"0": "10.0.2.5"}})
+    assert unsound == {"n0": {"fleet.address": "warn"}, "n2": {"fleet.address": "warn"}}
+    assert "10.0.2.5 is also used by n2" in Result(report.hosts["n0"]).says("fleet.address")
+
+
+def test_a_slices_judgement_is_replaced_by_the_whole_fleets():
+    small = judged({"chips": 4})[0].hosts
+    assert small["n0"]["verdict"] == "blocked"
+    whole = Report({**small, **{f"m{n}": results.result(number=n + 9, chips=4) for n in range(9)}}).hosts
+    assert (whole["n0"]["verdict"], whole["n0"]["error_messages"]) == ("ready", [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ({}, {"link": [16, 8]}, "has a PCIe link of 16 GT/s x8, and had 16 GT/s x16"),
+        ({}, {"link": [32, 16]}, None),
+        ({}, {"health": "Alarm"}, "reports Alarm, and was OK"),
+        ({"health": "Alarm"}, {"health": "Alarm"}, None),
+        ({"ecc_double_bit": 2}, {"ecc_double_bit": 5}, "has 3 new double-bit ECC errors"),
+        ({"ecc_double_bit": 9}, {"ecc_double_bit": 1}, "has 1 new double-bit ECC error"),
+        ({"ecc_double_bit": 9}, {"ecc_double_bit": 0}, None),
+        ({"isolated_pages": 5}, {"isolated_pages": 6}, "has 1 newly isolated page"),
+        ({}, {"compatibility": "NOK"}, "no longer matches the driver"),
+    ],
+)
+def test_what_got_worse_on_a_chip(before, after, words):
+    old, new = results.result(), results.result()
+    old["facts"]["chips"][3].update(before)
+    new["facts"]["chips"][3].update(after)
+    found = _comparison.worse(old, new, "25.2.0")
+    assert [(finding.subject, words in finding.message) for finding in found] == [("NPU 3 chip 0", True)] * bool(words)
+
+
+def test_a_chip_gone_and_the_wrong_driver():
+    found = _comparison.worse(results.result(), results.result(chips=7), "25.5.0")
+    assert [f"{one.subject} {one.message}" for one in found] == [
+        "NPU 7 chip 0 is gone",
+        "the running driver is 25.2.0, expected the target 25.5.0",
+    ]

@@ -1,0 +1,146 @@
+import errno
+import json
+import os
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from plugins.plugin_utils import _files, _formats, _report, _unchecked
+from sim import results
+from sim.host import Result
+
+NASTY = '</script><script>window.hacked=1</script><img src=x onerror="window.hacked=1"> {{ 7*7 }} *a* [b](c) | "\\'
+NAME = 'x"<b>\\\x1b[31m'
+
+
+def nasty_report():
+    hosts = {**results.fleet(20), NAME: results.result(results.BUSY, 99, kernel="5.10.0")}
+    hosts["away"] = _unchecked.unreachable("", "no route")
+    Result(hosts[NAME]).event("idle.containers")["findings"][0]["subject"] = NASTY
+    return _report.Report(hosts)
+
+
+@pytest.fixture
+def files():
+    return dict(_formats.files(nasty_report()))
+
+
+def test_no_file_but_the_lists_holds_an_escape_code(files):
+    assert [name for name, text in files.items() if "\x1b" in text] == ["blocked.txt"]
+
+
+def test_junit(files):
+    root = ElementTree.fromstring(files["report.xml"])
+    counts = [len(root.findall(f".//{tag}")) for tag in ("testcase", "failure", "error", "skipped")]
+    assert counts == [int(root.get(name)) for name in ("tests", "failures", "errors", "skipped")]
+    assert counts[1:3] == [15 + 2, 1]
+    assert any(NASTY in failure.text for failure in root.iter("failure"))
+
+
+def test_markdown_keeps_text_as_text(files):
+    tokens = MarkdownIt("commonmark").parse(files["report.md"])
+    inline = [child for token in tokens for child in token.children or []]
+    assert {child.type for child in inline} == {"text"}
+    assert NASTY in "".join(child.content for child in inline)
+    assert "npu[003-017]" in "".join(child.content for child in inline)
+
+
+def test_prometheus(files):
+    if not shutil.which("promtool"):
+        pytest.skip("needs promtool (prometheus)")
+    subprocess.run(["promtool", "check", "metrics"], input=files["report.prom"], text=True, check=True)
+    assert 'npu_health_hosts{verdict="blocked"} 16\n' in files["report.prom"]
+    assert 'npu_health_host_ready{host="npu003"} 0\n' in files["report.prom"]
+
+
+def test_a_full_disk_leaves_every_earlier_file(tmp_path, monkeypatch):
+    paths = [tmp_path / name for name in ("a", "b")]
+    _files.replace_all((path, "old") for path in paths)
+    outcomes = iter([None, OSError(errno.ENOSPC, "full")])
+
+    def fsync(_):
+        if error := next(outcomes):
+            raise error
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match="full"):
+        _files.replace_all((path, "new") for path in paths)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old", "b": "old"}
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:-20], "is not JSON"),
+        (lambda text: "[]", "is not a report"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "has format 2"),
+        (lambda text: text.replace('"verdict": "blocked"', '"verdict": "ready"'), "verdict and its errors disagree"),
+        (lambda text: text.replace('"status": "skip"', '"status": "<b>"'), "damaged entry for the host 'npu001'"),
+    ],
+)
+def test_a_damaged_report_is_refused(tmp_path, files, damage, cause):
+    (tmp_path / "report.json").write_text(files["report.json"], encoding="utf-8-sig")
+    assert _report.load(tmp_path) == json.loads(files["report.json"])["hosts"]
+    (tmp_path / "report.json").write_text(damage(files["report.json"]))
+    with pytest.raises(ValueError, match=cause):
+        _report.load(tmp_path)
+
+
+@pytest.fixture
+def open_page(tmp_path, cleanup):
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or pytest.skip("needs chromium")
+    browser = cleanup.enter_context(sync_playwright()).chromium.launch(executable_path=chromium)
+    cleanup.callback(browser.close)
+
+    def open_page(report):
+        (tmp_path / "report.html").write_text(_formats.html(report))
+        page, trouble = browser.new_context(offline=True).new_page(), []
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("request", lambda request: request.url.startswith("file:") or trouble.append(request.url))
+        page.goto(f"file://{tmp_path}/report.html")
+        cleanup.callback(lambda: trouble == [] or pytest.fail(str(trouble)))
+        return page
+
+    return open_page
+
+
+def names(page):
+    return page.locator("#map tbody button").all_inner_texts()
+
+
+def test_the_page_in_a_browser(open_page):
+    page = open_page(nasty_report())
+    assert page.locator(".cause h3").first.inner_text().split()[:2] == ["blocked", "chip.health"]
+    assert names(page)[0] == "npu003"
+    signs = {status: page.locator(f"#map td.{status}").first.inner_text() for status in _report.STATUSES}
+    assert len(set(signs.values())) == 5, "without colour, the statuses have to differ by sign"
+
+    page.select_option("#verdict", "unreachable")
+    assert names(page) == ["away"]
+    page.select_option("#verdict", "")
+    page.get_by_role("button", name="Show 15 hosts").click()
+    assert len(names(page)) == 15
+    page.get_by_role("button", name="Show 15 hosts").click()
+
+    page.fill("#search", "7*7")
+    page.locator("#map tbody button").click()
+    assert NASTY in page.inner_text("#details")
+    assert "NPU 7 chip 0" in page.inner_text("#details")
+    assert NASTY in page.inner_text("main")
+    assert page.evaluate("[window.hacked, document.images.length]") == [None, 0]
+
+
+def test_the_page_at_5000_hosts(open_page):
+    sound = results.result()
+    sound["facts"]["addresses"] = {}
+    page = open_page(_report.Report({f"npu{n:04}": sound for n in range(5000)}))
+    assert page.inner_text("#shown").startswith("Showing 100 of 5000 hosts")
+    page.click("#more")
+    assert len(names(page)) == 200
+    page.fill("#search", "npu4999")
+    assert names(page) == ["npu4999"]

@@ -1,0 +1,3 @@
+---
+- name: Upgrade behind the gate
+  ansible.builtin.import_playbook: npu.health.upgrade
