@@ -9,7 +9,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.utils.display import Display
 
 from ..module_utils import _versions
-from ..module_utils._model import READY, excerpt, fail
+from ..module_utils._model import READY, UNREACHABLE, excerpt, fail
 from ..module_utils._settings import HEALTH, PLAN, UPGRADE, Settings, check_spec
 from ..module_utils._verdict import Outcome
 from ..plugin_utils import _comparison, _results, _rollout, _unchecked
@@ -172,7 +172,8 @@ class ActionModule(CheckingAction):
 
     def _rolled_back(self) -> dict[str, Any]:
         """Or had its work started again. The next run takes it from the start."""
-        if self.state.progress != _rollout.UPGRADED or self.state.stage == _rollout.FAILED:
+        reached = (self.state.result or {}).get("verdict") != UNREACHABLE
+        if reached and (self.state.progress != _rollout.UPGRADED or self.state.stage == _rollout.FAILED):
             self.state.progress = _rollout.UNTOUCHED
         return {}
 

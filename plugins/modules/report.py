@@ -28,8 +28,6 @@ counts:
   returned: success
   type: dict
   sample: {ready: 497, blocked: 2, unreachable: 1}
-ready: {description: The hosts that are ready., returned: success, type: list, elements: str}
-blocked: {description: The hosts that are blocked., returned: success, type: list, elements: str}
-unreachable: {description: The hosts that could not be reached., returned: success, type: list, elements: str}
+hosts: {description: "For each verdict, the list of its hosts.", returned: success, type: dict}
 report: {description: The path of C(report.json)., returned: success, type: str}
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from typing import Any
 
 from ansible.utils.display import Display
@@ -19,6 +20,13 @@ class PublishingAction(Action):
     def spec(self) -> dict[str, dict[str, Any]]:
         return {"report_dir": check_spec()["report_dir"]}
 
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        gc.disable()  # a fleet's results hold no cycles, and looking for some among millions of objects is slow
+        try:
+            return super().run(tmp, task_vars)
+        finally:
+            gc.enable()
+
     def publish(self, hosts: Fleet, options: Options, quietly: bool = False) -> dict[str, Any]:
         """`quietly` is for a batch that others follow: the files are written in case the run ends here."""
         report = _report.Report(hosts)
@@ -27,12 +35,12 @@ class PublishingAction(Action):
         folder = self.write(options, _formats.files(report))
         Display().display(f"\nReports{' so far' * quietly}: {folder}/report.html, .json, .md, .xml, .prom")
         lists = {verdict: report.named(verdict) for verdict in _report.VERDICTS}
-        return {"counts": report.counts, **lists, "report": str(folder / "report.json")}
+        return {"counts": report.counts, "hosts": lists, "report": str(folder / "report.json")}
 
     def publish_verdict(self, hosts: Fleet, options: Options) -> dict[str, Any]:
         """For a task on the controller that stands for the whole fleet."""
         result = self.publish(hosts, options)
-        return {**result, "stop": options["enforce"] and len(result["ready"]) < len(hosts)}
+        return {**result, "stop": options["enforce"] and result["counts"]["ready"] < len(hosts)}
 
 
 def load(option: str, path: str) -> Fleet:

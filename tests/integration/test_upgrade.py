@@ -66,11 +66,11 @@ def test_a_reboot_and_chips_that_take_their_time(sshd, site):
     host = site.add("a", over_ssh=True, upgrade="true")
     slow = '[ "$(grep -cx "begin npu-smi info" /run/sim/calls)" -gt 1 ] || { echo "ret is -8005"; exit 187; }'
     boot = (
-        "#!/bin/sh\ncp /run/sim/new/* /run/sim/answers; : >/run/sim/calls; cp /run/sim/slow '/run/sim/answers/npu-smi info.sh'\n"
+        "#!/bin/sh\ncp /run/sim/new/* /run/sim/answers; : >/run/sim/calls\n"
+        "cp /run/sim/slow '/run/sim/answers/npu-smi info.sh'\n"
         "echo new >/run/boot_id; mount --bind /run/boot_id /proc/sys/kernel/random/boot_id\n"
     )
     host.write("/run/sim/slow", slow)
-    # It covers the machine's own shutdown, which the reboot module would otherwise find first.
     host.write("/run/shutdown", boot, 0o755)
     host.sh("rm -f /sbin/shutdown; cp /run/shutdown /sbin/shutdown")
     assert site.run(npu_health_reboot=True, npu_health_return_wait=120).returncode == 0

@@ -100,7 +100,7 @@ def open_page(tmp_path, cleanup):
     def open_page(report):
         (tmp_path / "report.html").write_text(_formats.html(report))
         page, trouble = browser.new_context(offline=True).new_page(), []
-        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("pageerror", lambda error: trouble.append(str(error)))
         page.on("request", lambda request: request.url.startswith("file:") or trouble.append(request.url))
         page.goto(f"file://{tmp_path}/report.html")
         cleanup.callback(lambda: trouble == [] or pytest.fail(str(trouble)))

@@ -4,6 +4,6 @@
     aggregate: false
     data:
       npu_health_counts: "{{ npu_health_fleet.counts }}"
-      npu_health_ready: "{{ npu_health_fleet.ready }}"
-      npu_health_blocked: "{{ npu_health_fleet.blocked }}"
-      npu_health_unreachable: "{{ npu_health_fleet.unreachable }}"
+      npu_health_ready: "{{ npu_health_fleet.hosts.ready }}"
+      npu_health_blocked: "{{ npu_health_fleet.hosts.blocked }}"
+      npu_health_unreachable: "{{ npu_health_fleet.hosts.unreachable }}"
