@@ -13,6 +13,7 @@ build_ignore:
   - "*.tar.gz"
   - benchmarks
   - build
+  - burn_in.yml
   - collections
   - demo
   - extensions

@@ -110,13 +110,16 @@ def generated() -> dict[str, str]:
     report = as_variables(documented_options("report"))
     upgrade = documented_options("upgrade_step")
     upgrade = as_variables({name: upgrade[name] for name in _rollout.SPEC})
+    burn_in = as_variables({name: option for name, option in documented_options("burn_in").items() if name != "stage"})
     sections = {
         "The gate": check,
         "The upgrade": upgrade,
+        "The burn-in": burn_in,
         "Merging and comparing reports": as_variables(documented_options("merge") | documented_options("compare")),
     }
     return {
         "roles/upgrade/meta/argument_specs.yml": argument_specs("upgrade", upgrade),
+        "roles/burn_in/meta/argument_specs.yml": argument_specs("burn_in", burn_in),
         "roles/preflight/meta/argument_specs.yml": argument_specs("preflight", check),
         "roles/report/meta/argument_specs.yml": argument_specs("report", report),
         "docs/variables.md": variables_page(sections),

@@ -91,3 +91,8 @@ def clone(tmp_path):
     for command in ("init -q", "add -A", "-c user.name=test -c user.email=test@example.org commit -qm copy"):
         subprocess.run(["git", *command.split()], cwd=copy, check=True)
     return copy
+
+
+@pytest.fixture
+def heavy_python():
+    return os.environ.get("NPU_HEALTH_HEAVY_PYTHON") or pytest.skip("needs requirements-heavy.txt: see docs/testing.md")

@@ -13,7 +13,7 @@ from ..module_utils._verdict import Outcome, conclude
 Result = dict[str, Any]
 Fleet = dict[str, Result]
 
-KEYS = ("verdict", "error_messages", "events", "facts", "fleet_rules", "checked_at", "replayed", "upgrade")
+KEYS = ("verdict", "error_messages", "events", "facts", "fleet_rules", "checked_at", "replayed", "upgrade", "burn_in")
 
 
 def essentials(result: Mapping[str, Any]) -> Result:

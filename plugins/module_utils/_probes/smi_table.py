@@ -50,7 +50,7 @@ class Chip(NamedTuple):
 
     @property
     def family(self) -> str | None:
-        return next((family for pattern, family in FAMILIES if re.search(pattern, self.name)), None)
+        return chip_family(self.name)
 
     @property
     def physical_id(self) -> int | None:
@@ -88,6 +88,10 @@ class Table(NamedTuple):
 
 class BadTable(ValueError):
     """The text reads on from "npu-smi info"."""
+
+
+def chip_family(name: str) -> str | None:
+    return next((family for pattern, family in FAMILIES if re.search(pattern, name)), None)
 
 
 def chip_label(npu: int, chip: int | None) -> str:

@@ -14,12 +14,5 @@
     - name: Compare it with the others
       ansible.builtin.import_tasks: odd_one_out.yml
 
-    - name: Put it into the group of its verdict
-      ansible.builtin.group_by:
-        key: npu_health_{{ npu_health_result.verdict | default('blocked') }}
-      changed_when: false
-
-    - name: Stop a host that is not ready
-      ansible.builtin.fail:
-        msg: "{{ npu_health_result.error_messages | default(npu_health_result.msg) }}"
-      when: npu_health_result.stop | default(true)
+    - name: Act on the verdict
+      ansible.builtin.import_tasks: stop.yml

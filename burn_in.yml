@@ -1,0 +1,3 @@
+---
+- name: Run the burn-in
+  ansible.builtin.import_playbook: npu.health.burn_in

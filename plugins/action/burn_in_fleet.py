@@ -1,0 +1,132 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from ..module_utils._model import READY
+from ..module_utils._verdict import Outcome
+from ..plugin_utils import _results
+from ..plugin_utils._burn_in import judging
+from ..plugin_utils._burn_in import options as burn_in_options
+from ..plugin_utils._burn_in.pairing import Search
+from ..plugin_utils._burn_in.running import JobAction
+from ..plugin_utils._options import Options
+from ..plugin_utils._results import Fleet
+
+CHECK = "burn_in.network"
+CURE = "Check its ports and cables with npu_health_profile=job, and its switch ports."
+
+
+class ActionModule(JobAction):
+    """The tests that span hosts. `plan` runs once for the fleet; `start` and `finish` run on each host."""
+
+    def spec(self) -> dict[str, dict[str, Any]]:
+        return {**burn_in_options.spec(), "step": {"type": "str", "choices": ["begin", "plan", "start", "finish"]}}
+
+    def act(self, options: Options, variables: dict[str, Any]) -> dict[str, Any]:
+        self.variables = variables
+        if options["step"] in ("begin", "plan"):
+            return self._plan([] if options["step"] == "begin" else self._rounds_so_far())
+        self.burn_in = burn_in_options.BurnIn(options)
+        place = variables["__npu_health_search"]["places"][variables["inventory_hostname"]]
+        name = f"{variables['npu_health_result']['burn_in']['run']}/network-{len(variables['__npu_health_search']['rounds'])}"
+        with self.cancelled_on_interrupt(name):
+            # All are started before any is waited for, so that a group may be larger than the number of forks.
+            if options["step"] == "start":
+                return self.start_job(name, self.burn_in.collectives_plan([dict(place)]))
+            return self.finish_job(name)
+
+    def _own(self, host: str) -> burn_in_options.BurnIn:
+        return burn_in_options.BurnIn(
+            Options(burn_in_options.spec(), {}, self.variables["hostvars"][host], lambda value: value)
+        )
+
+    def _rounds_so_far(self) -> list[Any]:
+        last = self.variables["__npu_health_search"]
+
+        def reports(host: str) -> list[judging.Report]:
+            status = self.variables["hostvars"].raw_get(host).get("__npu_health_job") or {}
+            lost = {"outcome": "error", "detail": f"the test on {host} {status.get('error')}"}
+            return list(status["outcomes"][0]) if "outcomes" in status else [lost]
+
+        trials = [
+            judging.trial(list(group), [one for host in group for one in reports(host)]) for group in last["groups"]
+        ]
+        return [*last["rounds"], *[[list(trial) for trial in trials]] * bool(trials)]
+
+    def _plan(self, rounds: list[Any]) -> dict[str, Any]:
+        batch = self.variables["ansible_play_batch"]
+        stored = _results.stored(self.variables, batch)
+        tested = {host: _results.essentials(stored[host]) for host in batch if "burn_in" in stored.get(host, ())}
+        outcomes: dict[str, list[Outcome]] = defaultdict(list)
+        groups, places = [], {}
+        for alike in _by_model(tested):
+            burn_in = self._own(next(iter(alike)))
+            members = [host for host, result in alike.items() if result["verdict"] == READY] * (
+                "collectives" in burn_in["tests"]
+            )
+            own_rounds = [own for trials in rounds if (own := [trial for trial in trials if trial[0][0] in alike])]
+            search = Search(members, own_rounds, burn_in["slow_share"], burn_in["min_bandwidth"])
+            for group in search.next_round(compare_speeds=True):
+                groups.append(group)
+                places.update(self._places(group, alike))
+            for host, outcome in [*_slow_in_the_fleet(alike, burn_in["slow_share"]), *_network(search)]:
+                outcomes[host].append(outcome)
+        plain = {
+            host: [[one.check, list(map(list, one.findings)), *one[2:]] for one in own]
+            for host, own in outcomes.items()
+        }
+        return {"rounds": rounds, "groups": groups, "places": places, "outcomes": plain}
+
+    def _places(self, group: list[str], results: Fleet) -> dict[str, dict[str, Any]]:
+        leader = self._own(group[0])
+        address = leader["address"] or self.variables["hostvars"][group[0]].get("ansible_host", group[0])
+        meet_at = f"tcp://{f'[{address}]' if ':' in address else address}:{leader['port']}"
+        sizes = [results[host]["burn_in"]["size"] for host in group]
+        return {
+            host: {
+                "chips": list(range(size)),
+                "first_rank": sum(sizes[:n]),
+                "world_size": sum(sizes),
+                "meet_at": meet_at,
+            }
+            for n, (host, size) in enumerate(zip(group, sizes, strict=True))
+        }
+
+
+def _by_model(results: Fleet) -> list[Fleet]:
+    """Hosts of different models neither compare nor form a group."""
+    models: dict[tuple[str, str], Fleet] = defaultdict(dict)
+    for host, result in results.items():
+        models[result["facts"].get("model", ""), result["burn_in"]["device"]][host] = result
+    return list(models.values())
+
+
+def _slow_in_the_fleet(results: Fleet, share: float) -> list[tuple[str, Outcome]]:
+    """For a host whose chips are all slow, and so look alike."""
+    chips = {
+        host: [chip for chip in result["burn_in"].get("chips", []) if chip["outcome"] == "passed"]
+        for host, result in results.items()
+    }
+    usual = judging.usual_figures([chip for own in chips.values() for chip in own])
+    summary = f"as fast as the chips of {len(results) - 1} other hosts"
+    return [
+        (host, Outcome("burn_in.fleet", list(judging.slow_chips(own, usual, share, "in the fleet")), summary))
+        for host, own in chips.items()
+        if own and len(results) > 1 and results[host]["verdict"] == READY
+    ]
+
+
+def _network(search: Search) -> list[tuple[str, Outcome]]:
+    if not search.rounds:
+        return [
+            (host, Outcome(CHECK, [], "there is no other sound host of its model", False)) for host in search.members
+        ]
+    blamed = {host: [finding._replace(subject="the host")] for host, finding in judging.search_findings(search, CURE)}
+    if search.whole_passed:
+        summary = f"exact across {len(search.members)} hosts, at {search.whole.speed:.3g} GB/s of bus bandwidth"
+    else:
+        summary = f"exact in a pair, at about {search.usual_speed:.3g} GB/s of bus bandwidth; another host is at fault"
+    return [(host, Outcome(CHECK, blamed.get(host, []), summary)) for host in search.members]

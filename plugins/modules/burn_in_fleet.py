@@ -1,0 +1,33 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: burn_in_fleet
+short_description: One step of the burn-in tests that span hosts
+description:
+  - Plans and runs the collectives across hosts, and compares the chips' speeds across the fleet.
+  - It serves the role P(npu.health.burn_in#role). It is not for use elsewhere, and may change in any release.
+author: npu.health maintainers (!UNKNOWN)
+options:
+  step: {description: The step., type: str, choices: [begin, plan, start, finish]}
+attributes:
+  check_mode:
+    description: Skipped in check mode, since it loads the chips and writes logs.
+    support: none
+  diff_mode:
+    description: Has no difference to show.
+    support: none
+"""
+
+EXAMPLES = r"""
+- name: Plan the first round
+  npu.health.burn_in_fleet:
+    step: begin
+  run_once: true
+"""
+
+RETURN = r"""
+groups: {description: The groups of hosts of the next round., returned: when planning, type: list, elements: list}
+"""

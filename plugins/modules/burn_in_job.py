@@ -1,0 +1,69 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: burn_in_job
+short_description: Start, wait for or cancel one burn-in job on a host
+description:
+  - The job runs detached, so it survives a dropped connection. It is killed once nobody has asked about it for a while.
+  - It serves M(npu.health.burn_in). It is not for use elsewhere, and may change in any release.
+author: npu.health maintainers (!UNKNOWN)
+options:
+  folder: {description: "The job's own folder, which keeps its logs.", type: path, required: true}
+  state: {description: What to do., type: str, choices: [started, finished, cancelled], required: true}
+  plan: {description: What the job runs., type: dict}
+  how: {description: "Its interpreter or container, its environment and its limits.", type: dict}
+  wait: {description: The most seconds to wait for it to finish., type: float, default: 0}
+attributes:
+  check_mode:
+    description: Skipped in check mode, since it loads the chips and writes logs.
+    support: none
+  diff_mode:
+    description: Has no difference to show.
+    support: none
+"""
+
+EXAMPLES = r"""
+- name: Cancel a job
+  npu.health.burn_in_job:
+    folder: ~/.npu-health/burn-in/20270131-080000-5f3a9c/chips
+    state: cancelled
+"""
+
+RETURN = r"""
+running: {description: Whether the job still runs., returned: for O(state=finished), type: bool}
+error: {description: "Why it gave no outcomes, or null.", returned: once it has ended, type: str}
+outcomes: {description: What its processes reported., returned: once it has ended well, type: list, elements: raw}
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._burn_in.job import Job
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "folder": {"type": "path", "required": True},
+            "state": {"type": "str", "choices": ["started", "finished", "cancelled"], "required": True},
+            "plan": {"type": "dict"},
+            "how": {"type": "dict"},
+            "wait": {"type": "float", "default": 0},
+        },
+        required_if=[("state", "started", ("plan", "how"))],
+    )
+    job, state = Job(module.params["folder"]), module.params["state"]
+    try:
+        if state == "started":
+            job.start(module.params["plan"], module.params["how"])
+        elif state == "cancelled":
+            job.cancel()
+        module.exit_json(changed=False, **(job.wait(module.params["wait"]) if state == "finished" else {}))
+    except OSError as error:
+        module.fail_json(msg=f"{error.filename}: {error.strerror}")
+
+
+if __name__ == "__main__":
+    main()

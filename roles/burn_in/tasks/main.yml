@@ -1,0 +1,28 @@
+---
+- name: Burn in the host
+  when: not ansible_check_mode
+  tags: [always]
+  block:
+    - name: Test the host by itself
+      npu.health.burn_in: {stage: first}
+      register: npu_health_result
+      failed_when: false
+
+    - name: Plan the tests across hosts
+      npu.health.burn_in_fleet: {step: begin}
+      run_once: true # noqa: run-once[task]
+      register: __npu_health_search
+
+    - name: Test them together, then in pairs
+      ansible.builtin.include_tasks: round.yml
+      when: __npu_health_search.groups != []
+
+    - name: Compare the host with the fleet and with how it was
+      npu.health.burn_in: {stage: last}
+      register: npu_health_result
+      failed_when: false
+
+    - name: Act on the verdict
+      ansible.builtin.import_role:
+        name: npu.health.preflight
+        tasks_from: stop.yml

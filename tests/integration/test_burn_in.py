@@ -1,0 +1,253 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from controller import CLONE
+from plugins.module_utils import _procfs
+from sim import ssh
+from sim.hardware import FAMILIES
+from sim.namespace import HERE, wait_for
+
+SLEEPER = (
+    "import subprocess, time; subprocess.Popen(['setsid', 'sleep', '600']); open('/run/began', 'w'); time.sleep(600)"
+)
+SCRIPT = ["{python}", "{file}", "{case}"]
+
+
+def prefixed(**settings):
+    return {f"npu_health_burn_in_{name}": value for name, value in settings.items()}
+
+
+@pytest.fixture
+def host_of(make_host):
+    def make(chips=2, name="910B3"):
+        hardware = FAMILIES["910B"]()
+        hardware.chips = hardware.chips[:chips]
+        for chip in hardware.chips:
+            chip.name = name
+        host = make_host(hardware)
+        host.sh("ip link set lo up")
+        return host
+
+    return make
+
+
+def faulty(host, faults=None, interface="lo", **settings):
+    environment = {
+        "PYTHONPATH": str(HERE / "faults"),
+        "FAULTS": json.dumps(faults or {}),
+        "GLOO_SOCKET_IFNAME": interface,
+    }
+    return {**host.variables(), **prefixed(environment=environment, **settings)}
+
+
+def command(controller, hosts, **settings):
+    """A busy test machine makes workers uneven, so only a fiftieth of the speed counts as slow."""
+    defaults = {"device": "cpu", "seconds": 0, "dir": "/run/burn-in", "slow_share": 0.02, "python": sys.executable}
+    return [
+        "ansible-playbook",
+        CLONE / "burn_in.yml",
+        "-i",
+        controller.inventory(hosts, **prefixed(**defaults | settings)),
+    ]
+
+
+def burn_in(controller, hosts, *arguments, **settings):
+    controller.run(*command(controller, hosts, **settings), *arguments)
+    return controller.results()
+
+
+def workers(host):
+    return [name for name in host.programs() if name.startswith(("python", "sleep", "pt_"))]
+
+
+def test_a_sound_host_and_one_whose_ecc_count_grows(host_of, controller, heavy_python):
+    sound, worn = host_of(), host_of(1, "910B4")
+    worn.before(
+        "npu-smi info -t ecc -i 0", """[ -d /run/burn-in ] && sed -i '/Double Bit Isolated/s/0$/1/' "$answer" """
+    )
+    results = burn_in(controller, {"sound": faulty(sound), "worn": faulty(worn)}, python=heavy_python)
+    assert results["sound"].unsound == {"burn_in.device": "warn"}
+    assert results["sound"].status("burn_in.collectives") == "pass"
+    measured = results["sound"]["burn_in"]
+    assert [(chip["device"], chip["tflops"] > 0, chip["copy_gb_s"] > 0) for chip in measured["chips"]] == [
+        ("cpu", True, True)
+    ] * 2
+    assert measured["bus_gb_s"] > 0
+    assert results["worn"].error.startswith("burn_in.after: NPU 0 chip 0 (0000:c1:00.0) has 1 newly isolated page")
+    assert sound.path(measured["chips"][0]["log"]).exists()
+    assert workers(sound) == []
+
+
+def test_wrong_and_slow_chips_are_named(host_of, controller, heavy_python):
+    hosts = {
+        "a": faulty(host_of(4), {0: "stuck bit", 1: "wrong", 3: "slow"}),
+        "b": faulty(host_of(1), {0: "slow"}),
+        "c": faulty(host_of(1)),
+    }
+    results = burn_in(controller, hosts, python=heavy_python, tests=["chips"])
+    assert [error[: error.index("(")] + error.split(") ")[1][:19] for error in results["a"].errors] == [
+        "burn_in.chips: NPU 0 chip 0 gave a wrong result",
+        "burn_in.chips: NPU 1 chip 0 gave a wrong result",
+        "burn_in.chips: NPU 3 chip 0 is slower than its ",
+    ]
+    assert "is slower than its peers in the fleet" in results["b"].error
+    assert results["c"]["verdict"] == "ready"
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [("wrong rank", "a wrong sum"), ("rank hangs", ") hung"), ("rank dies", ") died")]
+)
+def test_a_bad_rank_is_named(host_of, controller, heavy_python, fault, words):
+    host = host_of()
+    result = burn_in(
+        controller, {"a": faulty(host, {1: fault})}, python=heavy_python, tests=["collectives"], timeout=12
+    )["a"]
+    assert result.error.startswith("burn_in.collectives: NPU 1 chip 0 ")
+    assert words in result.error
+    assert workers(host) == []
+
+
+def test_the_host_with_a_broken_link_is_named(root, host_of, controller, heavy_python):
+    """Four network namespaces on a bridge, which lives in a fifth."""
+    switch, hosts = host_of(1), {name: host_of(1) for name in "abcd"}
+    switch.sh("ip link add bridge type bridge; ip link set bridge up")
+    for number, host in enumerate(hosts.values(), 1):
+        link = f"ip link add port{number} netns {switch.pid} type veth peer name eth0 netns {host.pid}"
+        subprocess.run(link.split(), check=True)
+        switch.sh(f"ip link set port{number} master bridge up")
+        host.sh(f"ip addr add 10.99.0.{number}/24 dev eth0; ip link set eth0 up")
+    switch.sh("ip link set port2 nomaster")
+    inventory = {
+        name: faulty(host, None, "eth0", address=f"10.99.0.{n}") for n, (name, host) in enumerate(hosts.items(), 1)
+    }
+
+    results = burn_in(controller, inventory, "--forks", "3", python=heavy_python, tests=["collectives"], timeout=20)
+
+    assert controller.verdicts() == {"a": "ready", "b": "blocked", "c": "ready", "d": "ready"}
+    assert "breaks a collective even with" in results["b"].error
+    assert len(list(hosts["b"].path("/run/burn-in").glob("*/network-*"))) == 3, "the whole, then two rounds"
+    assert [(workers(host), host.sh("ss -Hltn")) for host in hosts.values()] == [([], "")] * 4
+
+
+def test_what_is_refused(host_of, controller, heavy_python):
+    busy = host_of()
+    busy.hold()
+    waived = {"npu_health_severity": {"idle.*": "warn"}}
+    hosts = {
+        "busy": faulty(busy),
+        "waived": {**faulty(busy), **waived},
+        "bare": faulty(host_of(1)),
+        "absent": faulty(host_of(1), python="/nowhere/python"),
+        "cpu-only": faulty(host_of(1), python=heavy_python, device="npu"),
+        "soak": faulty(busy, level="soak", seconds=None),
+    }
+    errors = {name: result.error for name, result in burn_in(controller, hosts).items()}
+    for name, words in {
+        "busy": "holds /dev/davinci0 open",
+        "waived": "may be busy, whatever is waived",
+        "bare": "cannot import torch: No module named 'torch'",
+        "absent": "could not start /nowhere/python",
+        "cpu-only": "cannot import torch_npu",
+        "soak": "a soak needs its length",
+    }.items():
+        assert words in errors[name]
+    assert not busy.path("/run/burn-in").exists()
+
+
+SUITE = """
+import os, time
+chip = os.environ["ASCEND_RT_VISIBLE_DEVICES"]
+def test_fails_on_chip_0(): assert chip != "0"
+def test_alone_on_its_chip():
+    os.mkdir(f"/run/chip{chip}"); time.sleep(0.2); os.rmdir(f"/run/chip{chip}")
+def test_bad(): assert False
+def test_hangs(): time.sleep(600)
+"""
+
+
+def test_a_suite(host_of, controller):
+    host = host_of()
+    host.write("/run/ops/test_ops.py", SUITE)
+    names = ["test_fails_on_chip_0", "test_hangs", "test_alone_on_its_chip", "test_bad"]
+    settings = {"tests": ["suite"], "case_timeout": 8, "environment": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}}
+    result = burn_in(controller, {"a": host}, suite=["/run/ops/test_*.py"], cases=names, **settings)["a"]
+
+    suite = {
+        outcome: [case["case"].partition("::")[2] for case in cases]
+        for outcome, cases in result["burn_in"]["suite"].items()
+    }
+    assert suite == {"passed": [names[2]], "failed": [names[0], names[3]], "timed_out": [names[1]]}
+    assert result.error.startswith(
+        "burn_in.suite: NPU 0 chip 0 (0000:c1:00.0) failed in /run/ops/test_ops.py::test_fails_on"
+    )
+    assert result.says("burn_in.suite").count("The test is likelier at fault") == 2
+    assert "assert False" in host.path(result["burn_in"]["suite"]["failed"][1]["runs"][0]["log"]).read_text()
+    assert workers(host) == []
+
+    host.write("/run/ops/test_ops.py", "".join(f"def {name}(): pass\n" for name in names))
+    again = burn_in(controller, {"a": host}, cases_file=result["burn_in"]["failed_cases_file"], **settings)["a"]
+    assert again.says("burn_in.suite") == "3 cases passed"
+
+
+@pytest.mark.parametrize(("how", "lease"), [(signal.SIGINT, 3000), (signal.SIGKILL, 2)])
+def test_an_interrupted_playbook_leaves_no_worker(host_of, controller, how, lease):
+    """An interrupt cancels the job. After a kill only the lease is left to end it."""
+    host = host_of()
+    host.write("/run/long.py", SLEEPER)
+    program, *arguments = command(
+        controller, {"a": host}, tests=["suite"], suite=["/run/long.py"], suite_command=SCRIPT, lease=lease
+    )
+    options = {"cwd": controller.folder, "env": controller.environment, "stdin": subprocess.DEVNULL}
+    with subprocess.Popen([controller.programs / program, *arguments], start_new_session=True, **options) as playbook:
+        wait_for(
+            lambda: host.path("/run/began").exists() and list(host.path("/run/burn-in").glob("*/suite/lease")), 200
+        )
+        # Ansible's workers may have sessions of their own, and pass an interrupt on but not a kill.
+        forks = [
+            pid for pid, found in _procfs.table().items() if found.parent == playbook.pid and how == signal.SIGKILL
+        ]
+        for pid in (playbook.pid, *forks):
+            os.kill(pid, how)
+    wait_for(lambda: workers(host) == [], 100)
+    assert list(host.path("/run/burn-in").glob("*/suite/case-0-chip-0.log"))
+
+
+def test_a_dropped_connection_does_not_end_the_test(sshd, host_of, controller):
+    host = host_of()
+    host.write(
+        "/run/long.py",
+        "import os, time\nopen('/run/began', 'a').write('x')\nwhile not os.path.exists('/run/go'): time.sleep(0.1)",
+    )
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(
+            burn_in,
+            controller,
+            {"a": ssh.variables(host)},
+            tests=["suite"],
+            suite=["/run/long.py"],
+            suite_command=SCRIPT,
+        )
+        wait_for(lambda: list(host.path("/run/burn-in").glob("*/suite/lease")) or run.done(), 200)
+        host.sh("kill -KILL $(grep -lx sshd /proc/*/comm | cut -d/ -f3); : >/run/go")
+        assert run.result()["a"].says("burn_in.suite") == "1 case passed"
+    assert host.path("/run/began").read_text() == "x"
+
+
+def test_in_a_container(engines, controller):
+    """The image is empty: it borrows the host's /usr, and with it a Python."""
+    host = engines.host
+    engines.start_docker()
+    host.write(
+        "/run/ops/case.py", "import os; assert os.path.exists('/.dockerenv') and os.path.exists('/dev/davinci7')"
+    )
+    mounts = [f"--volume={path}:{path}" for path in host.sh("ls -d /usr /lib /lib64 /run/ops || true").split()]
+    settings = {"image": "job:1", "python": "/usr/bin/python3", "container_options": mounts, "suite_command": SCRIPT}
+    result = burn_in(controller, {"a": host}, tests=["suite"], suite=["/run/ops/case.py"], **settings)["a"]
+    assert result.says("burn_in.suite") == "1 case passed"
+    assert engines.sh("docker ps -aq") == ""
