@@ -15,6 +15,20 @@
       ansible.builtin.import_role:
         name: npu.health.preflight
         tasks_from: odd_one_out.yml
+      vars:
+        npu_health_with_upgrade_state: true
+
+    - name: List your task files
+      npu.health.upgrade_step: {step: files}
+      register: __npu_health_files
+      run_once: true # noqa: run-once[task]
+
+    - name: Load them without running them, so that a typo cannot strand a host
+      ansible.builtin.include_tasks:
+        file: "{{ item }}"
+        apply: {when: false}
+      loop: "{{ __npu_health_files.files }}"
+      run_once: true # noqa: run-once[task]
 
     - name: Admit the hosts that passed
       npu.health.upgrade_step: {step: admit}

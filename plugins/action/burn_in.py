@@ -100,7 +100,7 @@ class ActionModule(JobAction):
         ]
         findings += judging.slow_chips(passed, judging.usual_figures(passed), self.burn_in["slow_share"], "on the host")
         slowest = min((report["tflops"] for report in passed), default=0)
-        summary = f"{count(len(passed), 'worker')} right on the {self.burn_in['device'].upper()}, at {slowest:.3g} TFLOPS or more"
+        summary = f"{len(passed)} right on the {self.burn_in['device'].upper()}, at {slowest:.3g} TFLOPS or more"
         return Outcome("burn_in.chips", findings, summary)
 
     def _suite(self, _facts: dict[str, Any]) -> Outcome:

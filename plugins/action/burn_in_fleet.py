@@ -30,8 +30,9 @@ class ActionModule(JobAction):
         if options["step"] in ("begin", "plan"):
             return self._plan([] if options["step"] == "begin" else self._rounds_so_far())
         self.burn_in = burn_in_options.BurnIn(options)
-        place = variables["__npu_health_search"]["places"][variables["inventory_hostname"]]
-        name = f"{variables['npu_health_result']['burn_in']['run']}/network-{len(variables['__npu_health_search']['rounds'])}"
+        search = variables["__npu_health_search"]
+        place = search["places"][variables["inventory_hostname"]]
+        name = f"{variables['npu_health_result']['burn_in']['run']}/network-{len(search['rounds'])}"
         with self.cancelled_on_interrupt(name):
             # All are started before any is waited for, so that a group may be larger than the number of forks.
             if options["step"] == "start":

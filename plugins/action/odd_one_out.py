@@ -6,7 +6,7 @@ from typing import Any
 
 from ..module_utils._model import READY
 from ..module_utils._settings import check_spec
-from ..plugin_utils import _odd_one_out, _results
+from ..plugin_utils import _odd_one_out, _results, _rollout
 from ..plugin_utils._action import Action
 from ..plugin_utils._options import Options
 
@@ -15,12 +15,17 @@ class ActionModule(Action):
     _requires_connection = False
 
     def spec(self) -> dict[str, dict[str, Any]]:
-        return {}
+        return {**_rollout.spec(), "with_upgrade_state": {"type": "bool", "default": False}}
 
     def act(self, options: Options, variables: dict[str, Any]) -> dict[str, Any]:
         batch = variables["ansible_play_batch"]
         stored = _results.stored(variables, batch)
         hosts = {name: _results.essentials(result) for name, result in stored.items() if "verdict" in result}
+        if options["with_upgrade_state"]:
+            # A retry with --limit still has the rest of the fleet to be compared with.
+            rollout = _rollout.Rollout(options)
+            states = {host: rollout.load(host) for host in variables["groups"]["all"] if host not in hosts}
+            hosts.update({host: known for host, state in states.items() if (known := state.snapshot or state.result)})
         judged = _odd_one_out.judge(hosts).hosts
         amended = {}
         for name in batch:

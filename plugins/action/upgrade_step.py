@@ -16,10 +16,11 @@ from ..plugin_utils import _comparison, _results, _rollout, _unchecked
 from ..plugin_utils._checking import CheckingAction
 from ..plugin_utils._options import Options
 from ..plugin_utils._results import Result
-from ..plugin_utils._rollout import Rollout, State
+from ..plugin_utils._rollout import Rollout
 
 POLL = 5
-STEPS = ("plan", "admit", "begin", "gate", "upgraded", "wait", "verify", "failed", "rolled_back", "outcome")
+STEPS = "plan files admit begin gate upgraded wait started verify failed rolled_back outcome"
+FINISHED = (_rollout.DONE, _rollout.EARLIER)
 OUTCOME = "upgrade.outcome"
 
 
@@ -28,7 +29,7 @@ class ActionModule(CheckingAction):
 
     def spec(self) -> dict[str, dict[str, Any]]:
         own: dict[str, dict[str, Any]] = {
-            "step": {"type": "str", "choices": list(STEPS)},
+            "step": {"type": "str", "choices": STEPS.split()},
             "task": {"type": "str"},
             "error": {"type": "dict"},
         }
@@ -39,7 +40,7 @@ class ActionModule(CheckingAction):
         host = variables["inventory_hostname"]
         self.state = self.rollout.load(host)
         returned: dict[str, Any] = getattr(self, f"_{options['step']}")()
-        if not self._task.check_mode and options["step"] not in ("plan", "outcome"):
+        if not self._task.check_mode and options["step"] not in ("plan", "files", "outcome"):
             try:
                 self.rollout.save(host, self.state)
             except OSError as error:
@@ -69,56 +70,76 @@ class ActionModule(CheckingAction):
     def _plan(self) -> dict[str, Any]:
         self.rollout.validate()
         self.rollout.batches([], self.variables["groups"])
-        if self.state.stage == _rollout.DONE and self.state.result:
+        if self.state.stage in FINISHED and self.state.result:
             return self.state.result
         return self._check(profile=PLAN)
 
+    def _files(self) -> dict[str, Any]:
+        return {"files": list(filter(None, self.rollout.task_files().values()))}
+
     def _admit(self) -> dict[str, Any]:
         state, result = self.state, _results.essentials(self.variables["npu_health_result"])
-        if state.stage == _rollout.DONE:
+        if state.stage in FINISHED:
+            state.stage = _rollout.EARLIER
             return {}
         running = result.get("facts", {}).get("driver") or ""
         is_current = _versions.same(running, self.rollout.target or "") and not self.options["reinstall"]
-        if state.progress != _rollout.UNTOUCHED:
-            state.stage = _rollout.WAITING if result.get("facts") else _rollout.BLOCKED
-        elif result["verdict"] != READY:
-            state.stage = _rollout.BLOCKED
+        # One that waits for its reboot, or for its work to be started again, needs a turn whatever the plan says.
+        unfinished = state.progress in (_rollout.STOPPED, _rollout.UPGRADED) and result.get("facts")
+        if result["verdict"] == READY or unfinished:
+            untouched = state.progress == _rollout.UNTOUCHED and not state.snapshot
+            state.stage = _rollout.CURRENT if is_current and untouched else _rollout.WAITING
         else:
-            state.stage = _rollout.CURRENT if is_current and not state.snapshot else _rollout.WAITING
+            state.stage = self._refused()
         state.result = result
         if self._task.check_mode and state.stage == _rollout.WAITING:
-            Display().display(f"{self.variables['inventory_hostname']} would be upgraded to {self.rollout.target}")
+            what = "taken up again" if unfinished else f"upgraded to {self.rollout.target}"
+            Display().display(f"{self.variables['inventory_hostname']} would be {what}")
         return {}
 
+    def _refused(self) -> str:
+        """A host that an earlier attempt has changed stays a failure, or the next run would break another."""
+        return _rollout.FAILED if self.state.snapshot else _rollout.BLOCKED
+
     def _begin(self) -> dict[str, Any]:
-        self.state.stage = _rollout.WORKING
-        if self.state.progress == _rollout.UNTOUCHED:
-            self.state.progress = _rollout.STOPPED
-        return {
-            **self.rollout.task_files(),
-            "reboot": self.options["reboot"],
-            "return_wait": int(self.options["return_wait"]),
-        }
+        state = self.state
+        if state.progress == _rollout.UNTOUCHED or state.serving:
+            state.owed_its_work = True
+        if state.progress == _rollout.UNTOUCHED:
+            state.progress = _rollout.STOPPED
+        state.stage, state.serving, state.rolled_back = _rollout.WORKING, False, False
+        waiting = {"reboot": self.options["reboot"], "return_wait": int(self.options["return_wait"])}
+        return {**self.rollout.task_files(), **waiting}
 
     def _gate(self) -> dict[str, Any]:
         """A host that an earlier run upgraded only has to be idle, for its reboot."""
         state, planned = self.state, self.state.result or _unchecked.no_verdict()
         upgraded = state.progress == _rollout.UPGRADED
         if upgraded:
-            state.result = self._check(profile=UPGRADE, select=["idle.processes", "idle.containers"])
-        elif planned["verdict"] == READY:
-            state.result = self._check(profile=UPGRADE)
-        passed = (state.result or planned)["verdict"] == READY
-        if passed and not upgraded:
-            state.snapshot, state.progress = state.snapshot or state.result, _rollout.UPGRADING
+            result = self._check(profile=UPGRADE, select=["idle.processes", "idle.containers"])
+            passed = result["verdict"] == READY
+            state.result = planned if passed else _results.combined(planned, result)
+        else:
+            state.result = self._check(profile=UPGRADE) if planned["verdict"] == READY else planned
+            passed = state.result["verdict"] == READY
         if not passed:
-            state.stage = _rollout.BLOCKED
-        # Work is not started on a half-installed driver.
-        return {
-            "passed": passed,
-            "upgrade": passed and not upgraded,
-            "start_again": not passed and state.progress != _rollout.UPGRADING,
-        }
+            state.stage = self._refused()
+            return {"passed": False, "start_again": self._take_debt()}
+        state.owed_its_work = False
+        if not upgraded:
+            state.snapshot, state.progress = state.snapshot or state.result, _rollout.UPGRADING
+        return {"passed": True, "upgrade": not upgraded, "start_again": False}
+
+    def _take_debt(self) -> bool:
+        """Work is started again only where we stopped it and changed nothing since, and that is tried once."""
+        owed, self.state.owed_its_work = self.state.owed_its_work, False
+        return owed
+
+    def _started(self) -> dict[str, Any]:
+        self.state.serving = True
+        if self.state.progress == _rollout.STOPPED:
+            self.state.progress = _rollout.UNTOUCHED
+        return {}
 
     def _upgraded(self) -> dict[str, Any]:
         self.state.progress = _rollout.UPGRADED
@@ -151,6 +172,7 @@ class ActionModule(CheckingAction):
         return _results.amended(after, [outcome], Settings())
 
     def _verify(self) -> dict[str, Any]:
+        self._started()
         result = self._compared()
         if result["verdict"] == READY and not result.get("facts"):
             result = self._with_error(result, "could not be compared", "Do not skip the smi checks in an upgrade.")
@@ -167,30 +189,30 @@ class ActionModule(CheckingAction):
             fix = "Read that task's error above, mend it and run the playbook again."
             state.result = self._with_error(state.result or _unchecked.no_verdict(), f"failed in {reason}", fix)
         state.stage = _rollout.FAILED
+        if self._take_debt():
+            return {"start_again": True, "roll_back": False}
         touched = state.progress in (_rollout.UPGRADING, _rollout.UPGRADED)
-        return {"start_again": not touched, "roll_back": touched and bool(self.options["rollback_tasks"])}
+        return {"start_again": False, "roll_back": touched and bool(self.options["rollback_tasks"])}
 
     def _rolled_back(self) -> dict[str, Any]:
-        """Or had its work started again. The next run takes it from the start."""
-        reached = (self.state.result or {}).get("verdict") != UNREACHABLE
-        if reached and (self.state.progress != _rollout.UPGRADED or self.state.stage == _rollout.FAILED):
-            self.state.progress = _rollout.UNTOUCHED
+        """The next run takes it from the start."""
+        if (self.state.result or {}).get("verdict") != UNREACHABLE:
+            self.state.progress, self.state.rolled_back = _rollout.UNTOUCHED, True
         return {}
 
     def _outcome(self) -> dict[str, Any]:
         state = self.state
         if self._task.check_mode:
-            state = State(_rollout.CURRENT, result=_results.essentials(self.variables["npu_health_result"]))
+            result = _results.essentials(self.variables["npu_health_result"])
+            return {**result, "stop": result["verdict"] != READY}
         result = state.result or _unchecked.no_verdict()
         if state.stage == _rollout.WAITING:
-            result = self._with_error(
-                result, "was not upgraded: the rollout stopped", "Mend the failed hosts and run again."
-            )
+            fix = "Mend the failed hosts, or leave them out with --limit, and run again."
+            result = self._with_error(result, "was not upgraded: the rollout stopped", fix)
         elif state.stage == _rollout.WORKING:
             result = self._with_error(result, "was lost in the middle of its tasks", "Bring it back and run again.")
-        elif state.stage == _rollout.BLOCKED and state.progress == _rollout.UPGRADING:
-            result = self._with_error(
-                result, "was left with its upgrade half done", "Its work is stopped. Mend it and run again."
-            )
-        stage = {} if self._task.check_mode else {"upgrade": state.stage}
-        return {**result, **stage, "stop": result["verdict"] != READY}
+        if state.rolled_back:
+            result = self._with_error(result, "was rolled back", "Mend what went wrong and run again.")
+        elif not state.serving:
+            result = self._with_error(result, "is left with its work stopped", "Mend it and run again.")
+        return {**result, "upgrade": state.stage, "stop": result["verdict"] != READY}

@@ -61,7 +61,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
                 return [host for batch in batches for host in batch] if question == "hosts" else list(map(len, batches))
             reason = rollout.why_stop(hosts)
             if question == "needs_canary":
-                return [not reason and list(rollout.stages(hosts).values()).count(_rollout.DONE) < options["canaries"]]
+                return [not reason and rollout.lacks_canaries(hosts)]
         except BadSetting as error:
             raise AnsibleLookupError(" ".join(options.explain(error))) from None
         if reason:

@@ -63,9 +63,10 @@ def fold(hosts: Fleet) -> list[Cause]:
                 cause.hosts[name] = None
                 alike = cause.findings.setdefault(f"{finding['subject']} {finding['message']}", [])
                 alike += [name] * (alike[-1:] != [name])
-    # Work ends by itself, and a fault does not.
+    # Faults first: work ends by itself, and what became of an upgrade follows from them.
     return sorted(
-        causes.values(), key=lambda one: (KINDS.index(one.kind), one.check.startswith("idle."), -len(one.hosts))
+        causes.values(),
+        key=lambda one: (KINDS.index(one.kind), one.check.startswith(("idle.", "upgrade.outcome")), -len(one.hosts)),
     )
 
 

@@ -33,14 +33,18 @@ def stored(variables: Mapping[str, Any], hosts: Collection[str] = ()) -> dict[st
 
 
 def amended(result: Result, outcomes: list[Outcome], settings: Settings, replacing: Collection[str] = ()) -> Result:
-    """The result with the events of more checks."""
-    added = conclude(outcomes, settings)
-    replaced = {*replacing, *(outcome.check for outcome in outcomes)}
+    return combined(result, conclude(outcomes, settings), replacing)
+
+
+def combined(result: Result, later: Result, replacing: Collection[str] = ()) -> Result:
+    """The events of both, the later one's where both have run a check."""
+    replaced = {*replacing, *(event["check"] for event in later["events"])}
     errors = [error for error in result["error_messages"] if error.partition(":")[0] not in replaced]
-    errors += added["error_messages"]
+    errors += later["error_messages"]
+    unreachable = UNREACHABLE in (result["verdict"], later["verdict"])
     return {
         **result,
-        "verdict": UNREACHABLE if result["verdict"] == UNREACHABLE else BLOCKED if errors else READY,
+        "verdict": UNREACHABLE if unreachable else BLOCKED if errors else READY,
         "error_messages": errors,
-        "events": [event for event in result["events"] if event["check"] not in replaced] + added["events"],
+        "events": [event for event in result["events"] if event["check"] not in replaced] + later["events"],
     }

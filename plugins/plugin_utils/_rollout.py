@@ -16,6 +16,7 @@ from ._results import Result
 FORMAT = 1
 # This run's word on a host.
 BLOCKED, WAITING, WORKING, FAILED, DONE, CURRENT = "blocked", "waiting", "working", "failed", "done", "current"
+EARLIER = "earlier"  # done, by an earlier run
 # What has been done to it, by any run, and not undone.
 UNTOUCHED, STOPPED, UPGRADING, UPGRADED = "untouched", "stopped", "upgrading", "upgraded"
 
@@ -40,6 +41,9 @@ def spec() -> dict[str, dict[str, Any]]:
 class State:
     stage: str = WAITING
     progress: str = UNTOUCHED
+    serving: bool = True  # its work runs, as far as we know
+    owed_its_work: bool = False  # we stopped it, and have changed nothing since
+    rolled_back: bool = False
     snapshot: Result | None = None  # the first, whatever happens later
     result: Result | None = None
 
@@ -119,11 +123,14 @@ class Rollout:
             for start in range(0, len(part), size or 1)
         ]
 
+    def lacks_canaries(self, hosts: list[str]) -> bool:
+        return sum(stage in (DONE, EARLIER) for stage in self.stages(hosts).values()) < int(self.options["canaries"])
+
     def why_stop(self, hosts: list[str]) -> str | None:
         """A host that is still WORKING between batches was lost in the middle of its tasks."""
         stages = list(self.stages(hosts).values())
         failures = stages.count(FAILED) + stages.count(WORKING)
-        if failures and stages.count(DONE) < self.options["canaries"]:
+        if failures and self.lacks_canaries(hosts):
             return "a canary failed"
         if failures >= self.budget(len(hosts)):
             return f"the failure budget of {self.budget(len(hosts))} is spent"

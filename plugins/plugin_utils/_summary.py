@@ -16,8 +16,9 @@ EXAMPLES = 3
 MOST_WARNINGS = 8
 STAGES = {
     _rollout.DONE: "upgraded",
+    _rollout.EARLIER: "upgraded by an earlier run and not checked again",
     _rollout.CURRENT: "at the target already",
-    _rollout.BLOCKED: "blocked",
+    _rollout.BLOCKED: "refused by a gate",
     _rollout.FAILED: "failed",
     _rollout.WORKING: "lost",
     _rollout.WAITING: "not begun",

@@ -29,7 +29,7 @@ def test_canary_then_batches_and_never_a_blocked_host(site, controller):
 
     run = site.run("-e", "npu_health_profile=health")
     assert run.returncode == 2
-    assert "Upgrade: 3 upgraded, 2 blocked" in run.stdout
+    assert "Upgrade: 3 upgraded, 2 refused by a gate" in run.stdout
     assert site.log[:5] == ["b:stop", "b:start", "c:stop", "c:upgrade", "c:start"]
     assert [entry.partition(":")[2] for entry in site.log[5:]] == ["stop"] * 2 + ["upgrade"] * 2 + ["start"] * 2
     assert site.steps("a") == []
@@ -48,7 +48,8 @@ def test_a_host_that_loses_a_chip_is_rolled_back_and_spends_the_budget(site, con
     assert site.stages() == {"a": "done", "b": "failed", "c": "failed", "d": "waiting"}
     assert [site.steps(name) for name in "bcd"] == [["stop", "upgrade", "rollback"], [*WHOLE, "rollback"], []]
     assert "NPU 1 (0000:c2:00.0) is gone" in controller.results()["b"].says("upgrade.compare")
-    assert f"is 25.7.rc1, expected the target {TARGET}" in controller.results()["c"].error
+    assert f"is 25.7.rc1, expected the target {TARGET}" in controller.results()["c"].says("upgrade.compare")
+    assert "was rolled back" in controller.results()["c"].says("upgrade.outcome")
 
 
 def test_a_canary_that_never_comes_back_stops_everything(sshd, site, controller):
@@ -84,7 +85,8 @@ def test_failing_tasks(site, controller):
     site.run(npu_health_canaries=0)
     assert [site.steps(name) for name in "ab"] == [["stop", "start"], ["stop", "upgrade", "rollback"]]
     assert "failed in the task 'my stop': no kubectl" in controller.results()["a"].error
-    assert [error.split("'")[1] for error in controller.results()["b"].errors] == ["my upgrade", "my rollback"]
+    assert [error.split("'")[1] for error in controller.results()["b"].errors[:2]] == ["my upgrade", "my rollback"]
+    assert "is left with its work stopped" in controller.results()["b"].errors[2]
 
 
 def test_after_an_interruption_finished_hosts_and_first_snapshots_are_kept(site, controller):
@@ -100,6 +102,7 @@ def test_after_an_interruption_finished_hosts_and_first_snapshots_are_kept(site,
     assert site.run().returncode == 0
     assert site.log == [f"b:{step}" for step in WHOLE]
     assert site.hosts["a"].calls() == calls
+    assert site.stages() == {"a": "earlier", "b": "done"}
     state = json.loads((controller.reports / f"upgrade/{TARGET}/b.json").read_text())
     assert (state["snapshot"]["facts"]["driver"], state["result"]["facts"]["driver"]) == ("25.7.rc1", TARGET)
 
@@ -122,3 +125,34 @@ def test_bad_settings_touch_nothing(site, bad):
     assert run.returncode != 0
     assert f"{next(iter(bad))} " in run.stdout
     assert site.log == []
+
+
+@pytest.mark.parametrize("text", ["- shel: echo", "- a: [b"])
+def test_a_typo_in_a_task_file_touches_nothing(site, controller, text):
+    site.add("a")
+    (controller.folder / "start.yml").write_text(text)
+    assert site.run().returncode != 0
+    assert site.log == []
+
+
+def test_a_failed_canary_stays_failed_and_gets_no_work(site, controller):
+    canary = site.add("a", loses_a_chip=True)
+    site.add("b")
+    site.run(npu_health_rollback_tasks="")
+    canary.hold()
+    site.run(npu_health_rollback_tasks="")
+    assert site.log == ["a:stop"]
+    assert site.stages() == {"a": "failed", "b": "waiting"}
+    assert {"chip.visible", "idle.processes", "upgrade.outcome"} <= controller.results()["a"].unsound.keys()
+
+
+def test_a_retry_with_a_limit_still_knows_the_odd_one_out(site, controller):
+    odd = site.add("a")
+    odd.lose_chip(1, from_bus=True)
+    odd.remove_nodes("davinci1")
+    site.add("b", upgrade="false")
+    site.add("c")
+    site.run()
+    site.run("--limit", "a")
+    assert site.log == []
+    assert controller.results()["a"].error.startswith("fleet.chips")

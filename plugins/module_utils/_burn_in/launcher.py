@@ -99,7 +99,8 @@ def collectives(plan: dict[str, Any]) -> list[list[dict[str, Any]]]:
 def suite(plan: dict[str, Any]) -> list[dict[str, Any]]:
     """A case that does not pass goes back into the queue once, for another chip."""
     cases: list[dict[str, Any]] = [{"case": case, "runs": []} for case in _expanded(plan["cases"])]
-    queue, running = list(enumerate(cases)), {}
+    queue = list(enumerate(cases))
+    running: dict[int, tuple[tuple[int, dict[str, Any]], Run]] = {}
     while queue or running:
         for chip in plan["chips"]:
             fitting = (entry for entry in queue if chip not in [run["chip"] for run in entry[1]["runs"]])

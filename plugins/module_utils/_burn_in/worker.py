@@ -110,7 +110,8 @@ def run_hot(device: Device, seconds: float) -> float:
     vector = torch.randint(1, 1000, (side, 1)).double()
     if not torch.equal(first.cpu().double() @ vector, left.double() @ (right.double() @ vector)):
         raise Wrong("a matrix product of whole numbers is not exact")
-    batch, durations, end = 10, [], time.monotonic() + seconds
+    batch, end = 10, time.monotonic() + seconds
+    durations: list[float] = []
     while len(durations) < 5 or time.monotonic() < end:
         duration, products = device.timed(lambda: [torch.matmul(*operands) for _ in range(batch)])
         durations.append(duration)

@@ -4,4 +4,4 @@
   when: __npu_health_steps.start_tasks != ''
 
 - name: Note that it is as it was
-  npu.health.upgrade_step: {step: rolled_back}
+  npu.health.upgrade_step: {step: started}
