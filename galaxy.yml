@@ -25,5 +25,8 @@ build_ignore:
   - upgrade.yml
   - pyproject.toml
   - requirements*.txt
+  - agent.yml
+  - quarantine.yml
+  - schedulers.yml
   - scripts
   - tests

@@ -19,7 +19,7 @@ from ..plugin_utils._results import Result
 from ..plugin_utils._rollout import Rollout
 
 POLL = 5
-STEPS = "plan files admit begin gate upgraded wait started verify failed rolled_back outcome"
+STEPS = "plan files admit undrained unreleased begin gate upgraded wait started verify failed rolled_back outcome"
 FINISHED = (_rollout.DONE, _rollout.EARLIER)
 OUTCOME = "upgrade.outcome"
 
@@ -100,6 +100,18 @@ class ActionModule(CheckingAction):
     def _refused(self) -> str:
         """A host that an earlier attempt has changed stays a failure, or the next run would break another."""
         return _rollout.FAILED if self.state.snapshot else _rollout.BLOCKED
+
+    def _undrained(self) -> dict[str, Any]:
+        self.state.stage = self._refused()
+        return self._scheduler_trouble("could not be drained", "Run again once that is dealt with.")
+
+    def _unreleased(self) -> dict[str, Any]:
+        return self._scheduler_trouble("may still be drained", "Release it by hand.")
+
+    def _scheduler_trouble(self, what: str, fix: str) -> dict[str, Any]:
+        reason = self.variables["__npu_health_drain"]["refused"][self.variables["inventory_hostname"]]
+        self.state.result = self._with_error(self.state.result or _unchecked.no_verdict(), f"{what}: {reason}", fix)
+        return {}
 
     def _begin(self) -> dict[str, Any]:
         state = self.state

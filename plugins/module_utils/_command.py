@@ -31,7 +31,7 @@ class Aborted(Exception):
 
 
 class Command:
-    def __init__(self, argv: list[str], environment: dict[str, str]) -> None:
+    def __init__(self, argv: list[str], environment: dict[str, str], inherited: tuple[int, ...] = ()) -> None:
         self._process = subprocess.Popen(
             argv,
             env=environment,
@@ -39,6 +39,7 @@ class Command:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            pass_fds=inherited,
         )
         self.session = self._process.pid
 

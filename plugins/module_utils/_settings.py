@@ -70,6 +70,8 @@ class Settings:
     def __post_init__(self) -> None:
         for option in fields(self):
             value = getattr(self, option.name)
+            if "choices" in option.metadata and value not in option.metadata["choices"]:
+                raise BadSetting(option.name, f"is '{value}', expected one of {', '.join(option.metadata['choices'])}")
             if "range" in option.metadata and value is not None:
                 low, high = option.metadata["range"]
                 if isinstance(value, bool) or not low <= value <= high:

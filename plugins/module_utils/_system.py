@@ -38,7 +38,8 @@ def out_of_time() -> Unseen:
 
 
 class System:
-    def __init__(self, command_timeout: float, deadline: float) -> None:
+    def __init__(self, command_timeout: float, deadline: float, inherited: tuple[int, ...] = ()) -> None:
+        self._inherited = inherited  # descriptors that the tools get
         self._command_timeout = command_timeout
         self._end = time.monotonic() + deadline
         self._turns: dict[str, threading.Lock] = {}
@@ -63,7 +64,7 @@ class System:
                 raise self._stuck[tool]
             timeout = self._timeout()
             with self._starting:
-                command = Command([tool, *arguments], environment)
+                command = Command([tool, *arguments], environment, self._inherited)
                 self._sessions.add(command.session)
             try:
                 return list(command.finish(timeout))

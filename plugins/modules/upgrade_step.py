@@ -58,6 +58,14 @@ options:
     description: No further batch starts once this many hosts have failed. A number, or a share such as V(5%).
     type: str
     default: "1"
+  drain:
+    description: Drain each batch in Slurm or Kubernetes first, and release the hosts that come out well.
+    type: bool
+    default: false
+  drain_wait:
+    description: Seconds to wait for a drained host's jobs to end. After that it is released and not upgraded.
+    type: float
+    default: 3600
   reinstall:
     description: Also upgrade hosts that already run the target driver.
     type: bool

@@ -29,6 +29,8 @@ SPEC: dict[str, dict[str, Any]] = {
     "batch_size": {"type": "int", "default": 10},
     "batch_groups": {"type": "list", "elements": "str"},
     "failure_budget": {"type": "str", "default": "1"},
+    "drain": {"type": "bool", "default": False},
+    "drain_wait": {"type": "float", "default": 3600},
     "reinstall": {"type": "bool", "default": False},
 }
 
@@ -66,7 +68,7 @@ class Rollout:
         for name, path in self.task_files().items():
             if path and not Path(path).is_file():
                 raise BadSetting(name, f"names {path}, which is not a file")
-        for name, least in (("batch_size", 1), ("canaries", 0), ("return_wait", 0)):
+        for name, least in (("batch_size", 1), ("canaries", 0), ("return_wait", 0), ("drain_wait", 0)):
             if not options[name] >= least:
                 raise BadSetting(name, f"is {options[name]}, expected at least {least}")
         self.budget(1)

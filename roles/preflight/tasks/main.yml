@@ -3,16 +3,8 @@
   # Or a run with --tags upgrade would upgrade a host that was never judged.
   tags: [always]
   block:
-    - name: Check the host
-      npu.health.check:
-      register: npu_health_result
-      # A failure here would print every event; the last task prints only the errors.
-      failed_when: false
-      # For a connection that stalls, which the deadline on the host cannot end.
-      timeout: "{{ npu_health_deadline | default(120) | int | abs + 120 }}"
-
-    - name: Compare it with the others
-      ansible.builtin.import_tasks: odd_one_out.yml
+    - name: Reach its verdict
+      ansible.builtin.import_tasks: judge.yml
 
     - name: Act on the verdict
       ansible.builtin.import_tasks: stop.yml

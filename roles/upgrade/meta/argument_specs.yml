@@ -53,6 +53,16 @@ argument_specs:
           - No further batch starts once this many hosts have failed. A number, or a share such as V(5%).
         type: str
         default: '1'
+      npu_health_drain:
+        description:
+          - Drain each batch in Slurm or Kubernetes first, and release the hosts that come out well.
+        type: bool
+        default: false
+      npu_health_drain_wait:
+        description:
+          - Seconds to wait for a drained host's jobs to end. After that it is released and not upgraded.
+        type: float
+        default: 3600
       npu_health_reinstall:
         description:
           - Also upgrade hosts that already run the target driver.

@@ -1,5 +1,15 @@
 ---
+- name: Drain the batch and wait for its jobs
+  ansible.builtin.import_tasks: scheduler.yml
+  vars: {__npu_health_drain_step: drain}
+  when: npu_health_drain | default(false) | bool
+
+- name: Leave a host that could not be drained
+  npu.health.upgrade_step: {step: undrained}
+  when: inventory_hostname in __npu_health_drain.refused | default({})
+
 - name: Upgrade the host
+  when: inventory_hostname not in __npu_health_drain.refused | default({})
   block:
     - name: Begin
       npu.health.upgrade_step: {step: begin}
@@ -24,3 +34,12 @@
   rescue:
     - name: Answer the failure
       ansible.builtin.include_tasks: failed.yml
+
+- name: Release the hosts that are fit for work
+  ansible.builtin.import_tasks: scheduler.yml
+  vars: {__npu_health_drain_step: release}
+  when: npu_health_drain | default(false) | bool
+
+- name: Note a host that could not be released
+  npu.health.upgrade_step: {step: unreleased}
+  when: inventory_hostname in __npu_health_drain.refused | default({})

@@ -1,0 +1,3 @@
+---
+- name: Install the command
+  ansible.builtin.import_playbook: npu.health.agent

@@ -1,0 +1,31 @@
+---
+- name: Compare the schedulers with the hosts
+  hosts: "{{ query('npu.health.hosts', npu_health_hosts | default('all')) }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  any_errors_fatal: false
+  tags: [always]
+  vars:
+    npu_health_profile: health
+  tasks:
+    - name: Judge each host and go to the schedulers, then summarise
+      block:
+        - name: Judge each host
+          ansible.builtin.import_role:
+            name: npu.health.preflight
+            tasks_from: judge.yml
+
+        - name: Ask the schedulers
+          ansible.builtin.import_role:
+            name: npu.health.schedulers
+            rolespec_validate: false
+
+        - name: Act on the verdict
+          ansible.builtin.import_role:
+            name: npu.health.preflight
+            tasks_from: stop.yml
+      always:
+        - name: Summarise the fleet
+          ansible.builtin.import_role:
+            name: npu.health.report
+            rolespec_validate: false

@@ -1,0 +1,45 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: settings
+short_description: A host's settings, in the form that the command npu-health reads
+description:
+  - Reads and validates the variables that M(npu.health.check) takes, waivers and site checks included.
+author: npu.health maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Show them
+  ansible.builtin.debug:
+    msg: "{{ lookup('npu.health.settings') }}"
+"""
+
+RETURN = r"""
+_list:
+  description: One mapping of the settings that are set.
+  type: list
+  elements: dict
+"""
+
+from typing import Any
+
+from ansible.errors import AnsibleLookupError
+from ansible.plugins.lookup import LookupBase
+
+from ..module_utils._settings import BadSetting, Settings, argument_spec
+from ..plugin_utils import _site_rules
+from ..plugin_utils._options import Options
+
+
+class LookupModule(LookupBase):  # type: ignore[misc]
+    def run(self, terms: list[Any], variables: dict[str, Any], **kwargs: Any) -> list[dict[str, Any]]:
+        options = Options(argument_spec(), {}, variables, self._templar.template)
+        try:
+            options.refuse_misspelt()
+            given = _site_rules.prepared(options.given(), variables["inventory_hostname"], variables["group_names"])
+            _site_rules.validate(Settings.of(given))
+        except BadSetting as error:
+            raise AnsibleLookupError(" ".join(options.explain(error))) from None
+        return [given]

@@ -1,0 +1,119 @@
+"""npu-health: is this Ascend NPU host fit for a driver upgrade or a job?"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from datetime import date
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import _catalog, _recording
+from .._model import printable
+from .._settings import PROFILES, BadSetting, Settings, argument_spec
+from . import hooks, output
+from .running import judge
+
+CONFIG = "/etc/npu-health/config.json"
+MAX_FILE_BYTES = 64 << 20
+EXITS = "exit status: 0 ready, 1 ready with warnings, 2 blocked by a fault or by work, 3 unknown or a bad command line"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """argparse's own status, 2, means critical to a monitoring system."""
+        self.exit(output.UNKNOWN_EXIT, f"npu-health: {printable(message)}\n")
+
+
+def parser() -> Parser:
+    top = Parser(prog="npu-health", description=__doc__, epilog=EXITS)
+    top.add_argument("--profile", type=str.lower, choices=PROFILES, help="what the host should be fit for (upgrade)")
+    top.add_argument("--select", metavar="IDS", help="check ids or globs, with commas, instead of the profile's")
+    top.add_argument("--skip", metavar="IDS", help="check ids or globs to leave out")
+    top.add_argument("--set", metavar="NAME=VALUE", action="append", default=[], help="a setting, such as npu_num=8")
+    top.add_argument("--config", metavar="FILE", help=f"settings that the role npu.health.agent wrote ({CONFIG})")
+    top.add_argument("--json", action="store_true", help="print the result as JSON")
+    top.add_argument("--record", metavar="FILE", help="save all that was read")
+    top.add_argument("--replay", metavar="FILE", help="judge a recording instead of this host")
+    top.add_argument("--list", action="store_true", help="list the checks")
+    top.add_argument("--explain", metavar="ID", help="say what a check reads, when it blocks, and the cure")
+    top.add_argument(
+        "--hook", choices=hooks.HOOKS, help="run as a timer or a scheduler's hook, with the profile health"
+    )
+    top.add_argument("--textfile", metavar="FILE", help="for --hook textfile: the file for node_exporter")
+    return top
+
+
+def _read_json(path: str) -> Any:
+    try:
+        if Path(path).stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
+        return json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} cannot be read as JSON: {error}") from None
+
+
+def _configuration(path: str | None) -> dict[str, Any]:
+    if not (path or Path(CONFIG).exists()):
+        return {"settings": {}}
+    stored = _read_json(path or CONFIG)
+    if not isinstance(stored, dict) or stored.get("format") != 1 or not isinstance(stored.get("settings"), dict):
+        raise ValueError(f"{path or CONFIG} is not a configuration of format 1")
+    for waiver in stored["settings"].get("waivers") or []:
+        waiver["expired"] = waiver["expires"] < date.today().isoformat()
+    return stored
+
+
+def _typed(name: str, text: str) -> Any:
+    spec = argument_spec().get(name)
+    readers: dict[str, Any] = {"int": int, "float": float, "str": str, "list": lambda words: words.split(",")}
+    readers["bool"] = lambda word: {"true": True, "yes": True, "false": False, "no": False}[word.lower()]
+    if not spec or spec["type"] not in readers or spec.get("elements") == "dict":
+        raise BadSetting(name, "is no setting that the command line takes")
+    try:
+        return readers[spec["type"]](text)
+    except (ValueError, KeyError):
+        raise BadSetting(name, f"is '{text}', which is no {spec['type']}") from None
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    if arguments.list or arguments.explain:
+        print(output.explanations(arguments.explain) if arguments.explain else output.listing())
+        return 0
+    pairs = [word.partition("=")[::2] for word in arguments.set]
+    pairs += [(name, getattr(arguments, name)) for name in ("profile", "select", "skip") if getattr(arguments, name)]
+    given = {name: _typed(name, text) for name, text in pairs}
+    host = None
+    if arguments.replay:
+        recording = _read_json(arguments.replay)
+        try:
+            host, options = _recording.load(recording, given)
+        except ValueError as error:
+            raise ValueError(f"{arguments.replay} {error}") from None
+    else:
+        configuration = _configuration(arguments.config)
+        options = {**configuration["settings"], **given}
+        if arguments.hook:
+            return hooks.run(arguments.hook, options, {**configuration, "textfile": arguments.textfile})
+    settings = Settings.of(options)
+    result, host = judge(settings, host)
+    if arguments.record and host:
+        recording = _recording.dump(host, settings, _catalog.choose(settings))
+        output.replace(Path(arguments.record), json.dumps(recording, indent=1) + "\n")
+    print(json.dumps(result, indent=1) if arguments.json else output.table(result))
+    return output.exit_status(result)
+
+
+def main() -> NoReturn:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    command = parser()
+    arguments = command.parse_args()
+    if (arguments.hook == "textfile") != bool(arguments.textfile) or (arguments.hook and arguments.replay):
+        command.error("--hook textfile and --textfile go together, and no hook takes --replay")
+    try:
+        sys.exit(_run(arguments))
+    except Exception as error:  # a traceback's status, 1, would read as a mere warning
+        # A prolog that fails drains its node, which only a fault may do.
+        status = {"prolog": 0, "npd": 2}.get(arguments.hook, output.UNKNOWN_EXIT)
+        command.exit(status, f"npu-health: {printable(str(error))}\n")

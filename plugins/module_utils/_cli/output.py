@@ -1,0 +1,85 @@
+"""What the command prints, and how it exits."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from .. import _catalog
+from .._model import FAIL, UNKNOWN, WARN, count
+from .._settings import Settings
+
+WARNING_EXIT, CRITICAL_EXIT, UNKNOWN_EXIT = 1, 2, 3
+WORDS = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
+
+
+def blocking(result: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    return [(event["check"], one) for event in result["events"] for one in event["findings"] if one["blocks"]]
+
+
+def exit_status(result: dict[str, Any]) -> int:
+    statuses = {finding["status"] for _check, finding in blocking(result)}
+    if statuses:
+        return UNKNOWN_EXIT if statuses == {UNKNOWN} else CRITICAL_EXIT
+    findings = (finding for event in result["events"] for finding in event["findings"])
+    return WARNING_EXIT if any("waived" not in finding for finding in findings) else 0
+
+
+def table(result: dict[str, Any]) -> str:
+    """The first line is the one that a monitoring system shows."""
+    errors = count(len(result["error_messages"]), "error")
+    lines = [f"NPU {WORDS[exit_status(result)]}: {result['verdict']}, {errors}"]
+    for event in sorted(result["events"], key=lambda event: bool(event["findings"])):
+        lines += [f"{event['status']:8} {event['check']:18} {event['summary']}"] * (not event["findings"])
+        for finding in event["findings"]:
+            status = "waived" if "waived" in finding else finding["status"].upper()
+            lines += [
+                f"{status:8} {event['check']:18} {finding['subject']} {finding['message']}",
+                f"{'':28}{finding['fix']}",
+            ]
+    return "\n".join(lines)
+
+
+def listing() -> str:
+    rows = (
+        (check.id, ",".join(check.profiles) or "on request", check.judge.__doc__ or "") for check in _catalog.CHECKS
+    )
+    return "\n".join(f"{id:19} {profiles:32} {text.splitlines()[0]}" for id, profiles, text in rows)
+
+
+def explanations(pattern: str) -> str:
+    ids = _catalog.matching("--explain", [pattern], Settings())
+    texts = [f"{check.id}: {check.judge.__doc__}".rstrip() for check in _catalog.CHECKS if check.id in ids]
+    return "\n\n".join(texts) or "The fleet's checks compare hosts, and run only under Ansible."
+
+
+def metrics(result: dict[str, Any]) -> str:
+    statuses = {finding["status"] for _check, finding in blocking(result)}
+    checks = [
+        (f'{{check="{event["check"]}",status="{status}"}}', int(event["status"] == status))
+        for event in result["events"]
+        for status in (WARN, FAIL, UNKNOWN)
+    ]
+    families = {
+        "ready": ("1 if no check blocks.", [("", int(not statuses))]),
+        "check_status": ("1 if the check has this status.", checks),
+        "last_run_timestamp_seconds": ("When the checks last ran.", [("", int(time.time()))]),
+    }
+    lines = []
+    for name, (meaning, samples) in families.items():
+        lines += [f"# HELP npu_health_{name} {meaning}", f"# TYPE npu_health_{name} gauge"]
+        lines += [f"npu_health_{name}{labels} {value}" for labels, value in samples]
+    return "\n".join(lines) + "\n"
+
+
+def replace(path: Path, text: str) -> None:
+    """The collector may read at any moment."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, "utf-8")
+        draft.replace(path)
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -1,0 +1,47 @@
+"""The command as one file: a zip application, made of the modules that came with the Ansible module."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.util
+import inspect
+import io
+import marshal
+import sys
+import zipfile
+
+from . import main
+
+PACKAGE = "npu_health"
+UNCHECKED_HASH = 0b01  # PEP 552
+
+
+def sources() -> dict[str, str]:
+    root = main.__name__.rsplit(".", 2)[0]
+    files = {"__main__.py": f"from {PACKAGE}._cli.main import main\n\nmain()\n"}
+    for name, module in sorted(sys.modules.items()):
+        if name == root or name.startswith(f"{root}."):
+            path = PACKAGE + name[len(root) :].replace(".", "/")
+            files.update(
+                {f"{path}/__init__.py": ""}
+                if hasattr(module, "__path__")
+                else {f"{path}.py": inspect.getsource(module)}
+            )
+    return files
+
+
+def fingerprint(files: dict[str, str]) -> bytes:
+    return hashlib.sha256(repr((files, sys.executable, importlib.util.MAGIC_NUMBER)).encode()).hexdigest().encode()
+
+
+def zipapp(files: dict[str, str]) -> bytes:
+    """Compiled for this host's Python, which halves the start-up. Any other Python falls back to the source."""
+    archive = io.BytesIO()
+    archive.write(f"#!{sys.executable} -I\n".encode())
+    with zipfile.ZipFile(archive, "w") as application:
+        application.comment = fingerprint(files)
+        for name, source in files.items():
+            header = importlib.util.MAGIC_NUMBER + UNCHECKED_HASH.to_bytes(4, "little") + bytes(8)
+            application.writestr(name, source)
+            application.writestr(f"{name}c", header + marshal.dumps(compile(source, name, "exec", dont_inherit=True)))
+    return archive.getvalue()

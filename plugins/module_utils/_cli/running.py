@@ -1,0 +1,48 @@
+"""Judging this host from the command line, one run at a time."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+from dataclasses import replace
+from typing import Any
+
+from .. import _catalog, _overview
+from .._engine import Inspection
+from .._host import Host
+from .._model import Unseen
+from .._settings import Settings
+from .._system import System
+from .._verdict import Outcome, conclude
+
+LOCK = "/run/npu-health.lock"
+
+
+def take_turn(patience: float) -> tuple[int, ...]:
+    """The tools inherit the lock, so that one which is stuck in the driver keeps later runs from joining it."""
+    if os.geteuid():
+        return ()
+    lock, end = os.open(LOCK, os.O_RDWR | os.O_CREAT, 0o600), time.monotonic() + patience
+    while True:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return (lock,)
+        except BlockingIOError:
+            if time.monotonic() >= end:
+                raise Unseen(
+                    "an earlier run", f"or a tool that it started still holds {LOCK}", "Try again later."
+                ) from None
+            time.sleep(0.1)
+
+
+def judge(settings: Settings, recorded: Host | None = None, patience: float = 10) -> tuple[dict[str, Any], Host | None]:
+    """The wait for a turn counts towards the deadline."""
+    checks, started = _catalog.choose(settings), time.monotonic()
+    try:
+        inherited = () if recorded else take_turn(patience)
+    except Unseen as error:
+        return conclude([Outcome("host.lock", [error.finding])], settings), None
+    settings = replace(settings, deadline=max(1, settings.deadline - int(time.monotonic() - started)))
+    host = recorded or Host(System(settings.command_timeout, settings.deadline, inherited))
+    return {**Inspection(settings, host).judge(checks), "facts": _overview.describe(host, settings)}, host

@@ -1,0 +1,90 @@
+"""Does Slurm record the memory that a job takes?"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from typing import Any, Iterator
+
+from .._model import Finding, Unseen, excerpt, fail
+from .slurm import Slurm
+
+TASKS_A_NODE = 2
+SAMPLES = 3  # seconds at the peak, and again after it, at one sample a second
+FIELDS = ("JobIDRaw", "State", "MaxRSS", "MaxRSSNode", "MaxRSSTask", "AveRSS", "TRESUsageInTot")
+# Each task takes another amount, so that a mix-up shows, and gives it back, so that only a peak can be right.
+TASK = """
+import json, os, re, sys, time
+task, tasks = int(os.environ["SLURM_PROCID"]), int(os.environ["SLURM_NTASKS"])
+block = b"x" * (int(sys.argv[1]) * (tasks + task + 1) // (2 * tasks) << 20)
+time.sleep(int(sys.argv[2]))
+peak = int(re.search(r"VmRSS:\\s*(\\d+)", open("/proc/self/status").read()).group(1)) << 10
+del block
+time.sleep(int(sys.argv[2]))
+print(json.dumps([os.environ["SLURM_JOB_ID"], os.environ["SLURMD_NODENAME"], task, peak]), flush=True)
+"""
+FIX = "Check JobAcctGatherType and JobAcctGatherParams in slurm.conf."
+
+
+def probe(slurm: Slurm, nodes: list[str], wanted: dict[str, Any]) -> list[Finding]:
+    configuration = dict(re.findall(r"^(\w+)\s*= (.*)", slurm.run("scontrol", "show", "config"), re.MULTILINE))
+    for key in ("JobAcctGatherType", "AccountingStorageType"):
+        if re.search(r"\(null\)|/none", configuration.get(key, "(null)")):
+            return [
+                fail("Slurm's memory accounting", f"is switched off: {key} is not set", f"Set {key} in slurm.conf.")
+            ]
+    name = f"npu-health-memory-{os.urandom(4).hex()}"
+    options = [f"--job-name={name}", f"--nodelist={','.join(nodes)}", f"--nodes={len(nodes)}", "--overcommit"]
+    options += [f"--ntasks={TASKS_A_NODE * len(nodes)}", f"--ntasks-per-node={TASKS_A_NODE}", "--acctg-freq=task=1"]
+    # Should this process be killed, Slurm itself ends the job by these two.
+    options += [f"--immediate={max(1, int(wanted['wait']))}", "--time=2", "--chdir=/", *wanted["options"]]
+    try:
+        command = ("python3", "-c", TASK, str(wanted["megabytes"]), str(SAMPLES))
+        printed = slurm.run("srun", *options, *command, timeout=wanted["wait"] + 150)
+    finally:
+        slurm.try_run("scancel", f"--name={name}")
+    tasks = [json.loads(line) for line in printed.splitlines() if line.startswith('["')]
+    if len(tasks) != TASKS_A_NODE * len(nodes):
+        raise Unseen("the memory job", f"printed: {excerpt(printed) or 'nothing'}", "See that the nodes have python3.")
+    return list(compare(tasks, _recorded(slurm, tasks[0][0], wanted["wait"]), wanted["tolerance"]))
+
+
+def _recorded(slurm: Slurm, job: str, seconds: float) -> dict[str, str]:
+    """The figures are on the step's row, which reaches the database a little after the job ends."""
+    end = time.monotonic() + max(seconds, 10)
+    while time.monotonic() < end:
+        text = slurm.run(
+            "sacct", f"--jobs={job}", "--noheader", "--parsable2", "--noconvert", f"--format={','.join(FIELDS)}"
+        )
+        for row in (dict(zip(FIELDS, line.split("|"))) for line in text.splitlines()):
+            if row["JobIDRaw"] == f"{job}.0" and row.get("State") == "COMPLETED":
+                return row
+        time.sleep(0.5)
+    raise Unseen("Slurm", f"has not recorded the end of job {job}", "See that slurmdbd is up.")
+
+
+def _bytes(text: str) -> float:
+    found = re.fullmatch(r"([\d.]+)([KMGT]?)", text)
+    return float(found[1]) * 1024 ** " KMGT".index(found[2] or " ") if found else 0
+
+
+def compare(tasks: list[list[Any]], row: dict[str, str], tolerance: float) -> Iterator[Finding]:
+    _job, node, task, most = max(tasks, key=lambda one: one[3])
+    total = sum(one[3] for one in tasks)
+    in_all = dict(pair.partition("=")[::2] for pair in row["TRESUsageInTot"].split(",")).get("mem", "")
+    figures = {
+        "MaxRSS": (row["MaxRSS"], most),
+        "AveRSS": (row["AveRSS"], total / len(tasks)),
+        "TRESUsageInTot": (in_all, total),
+    }
+    for field, (recorded, taken) in figures.items():
+        if abs(_bytes(recorded) - taken) > tolerance * taken:
+            message = f"is {_bytes(recorded) / 2**20:.0f} MiB, but the tasks took {taken / 2**20:.0f} MiB at their peak"
+            yield fail(f"Slurm's {field}", message, FIX)
+    # Among many tasks, the largest few are closer together than Slurm can measure.
+    close = [(one[1], str(one[2])) for one in tasks if one[3] >= (1 - tolerance) * most]
+    if (row["MaxRSSNode"], row["MaxRSSTask"]) not in close:
+        message = f"is put on task {row['MaxRSSTask']} of {row['MaxRSSNode']}, but it was task {task} of {node}"
+        yield fail("Slurm's MaxRSS", message, FIX)

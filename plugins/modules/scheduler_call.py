@@ -1,0 +1,88 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: scheduler_call
+short_description: One question to, or change in, Slurm, Kubernetes or Ray
+description:
+  - It serves M(npu.health.scheduler_check), M(npu.health.quarantine) and the upgrade playbook. It is not for use
+    elsewhere, and may change in any release.
+author: npu.health maintainers (!UNKNOWN)
+options:
+  scheduler: {description: Which one., type: str, choices: [slurm, kubernetes, ray], required: true}
+  call: {description: What to do., type: str, choices: [nodes, settle, wait, memory, look], required: true}
+  arguments: {description: What that call takes., type: dict, default: {}}
+  timeout: {description: Seconds for one of the scheduler's commands., type: float, default: 30}
+  kubectl_options: {description: Options for every kubectl command., type: list, elements: str, default: []}
+attributes:
+  check_mode:
+    description: Says what it would change.
+    support: full
+  diff_mode:
+    description: Shows no difference.
+    support: none
+"""
+
+EXAMPLES = r"""
+- name: List Slurm's nodes
+  npu.health.scheduler_call:
+    scheduler: slurm
+    call: nodes
+"""
+
+RETURN = r"""
+answer: {description: The call's answer., returned: when there is one, type: raw}
+absent: {description: Why this scheduler is taken to be absent., returned: when it is, type: str}
+unknown: {description: "The subject, message and fix of what went wrong.", returned: when something did, type: list}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._model import NotApplicable, Unseen
+from ..module_utils._schedulers import base, slurm_memory
+from ..module_utils._schedulers.kubernetes import Kubernetes
+from ..module_utils._schedulers.ray import Ray
+from ..module_utils._schedulers.slurm import Slurm
+
+SCHEDULERS = {"slurm": Slurm, "kubernetes": Kubernetes, "ray": Ray}
+
+
+def answer(scheduler: Any, call: str, arguments: dict[str, Any], dry: bool) -> Any:
+    if call == "nodes":
+        return {name: list(node) for name, node in scheduler.nodes().items()}
+    if call == "settle":
+        return base.settle(scheduler, **arguments, dry=dry)
+    if call == "wait":
+        return scheduler.wait_until_idle(set(arguments["names"]), arguments["seconds"])
+    if call == "memory":
+        return [list(finding[:4]) for finding in slurm_memory.probe(scheduler, **arguments)]
+    return scheduler.look(**arguments)
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "scheduler": {"type": "str", "choices": list(SCHEDULERS), "required": True},
+            "call": {"type": "str", "choices": ["nodes", "settle", "wait", "memory", "look"], "required": True},
+            "arguments": {"type": "dict", "default": {}},
+            "timeout": {"type": "float", "default": 30},
+            "kubectl_options": {"type": "list", "elements": "str", "default": []},
+        },
+        supports_check_mode=True,
+    )
+    options = module.params
+    scheduler = SCHEDULERS[options["scheduler"]](options["timeout"], options["kubectl_options"])
+    try:
+        module.exit_json(answer=answer(scheduler, options["call"], options["arguments"], module.check_mode))
+    except NotApplicable as reason:
+        module.exit_json(absent=str(reason))
+    except Unseen as error:
+        module.exit_json(unknown=list(error.finding[1:4]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+---
+- name: Quarantine and release
+  ansible.builtin.import_playbook: npu.health.quarantine

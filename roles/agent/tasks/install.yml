@@ -1,0 +1,52 @@
+---
+- name: Put the command in place
+  npu.health.command_file:
+    path: "{{ npu_health_agent_path }}"
+    mode: "0755"
+
+- name: Make the folder of its settings
+  ansible.builtin.file:
+    path: /etc/npu-health
+    state: directory
+    mode: "0755"
+
+- name: Write its settings
+  ansible.builtin.template:
+    src: config.json.j2
+    dest: /etc/npu-health/config.json
+    mode: "{{ '0600' if npu_health_site_checks is defined else '0644' }}" # their commands may hold secrets
+
+- name: Make the timer's folders
+  ansible.builtin.file: # noqa: risky-file-permissions (those that exist are not ours to change)
+    path: "{{ item }}"
+    state: directory
+  loop: ["{{ __npu_health_agent_timer_link | dirname }}", "{{ npu_health_agent_textfile_dir }}"]
+  when: "'timer' in __npu_health_agent_hooks"
+
+- name: Write the hooks' files
+  ansible.builtin.template:
+    src: "{{ item.template }}"
+    dest: "{{ item.path }}"
+    mode: "{{ item.mode }}"
+  loop: "{{ __npu_health_agent_files | selectattr('hook', 'in', __npu_health_agent_hooks) }}"
+  loop_control:
+    label: "{{ item.path }}"
+  notify: Reload systemd for npu-health
+
+- name: Run the timer
+  when: "'timer' in __npu_health_agent_hooks"
+  block:
+    # A link needs no running systemd, so this works while an image is built too.
+    - name: Enable it
+      ansible.builtin.file:
+        src: /etc/systemd/system/npu-health.timer
+        dest: "{{ __npu_health_agent_timer_link }}"
+        state: link
+        force: true
+        follow: false
+
+    - name: Start it
+      ansible.builtin.systemd_service:
+        name: npu-health.timer
+        state: started
+      when: __npu_health_agent_found.results[0].stat.exists and not ansible_check_mode

@@ -1,0 +1,10 @@
+---
+__npu_health_agent_present: "{{ npu_health_agent_state == 'present' }}"
+__npu_health_agent_hooks: "{{ npu_health_agent_hooks if __npu_health_agent_present else [] }}"
+__npu_health_agent_files:
+  - {hook: timer, template: npu-health.service.j2, path: /etc/systemd/system/npu-health.service, mode: "0644"}
+  - {hook: timer, template: npu-health.timer.j2, path: /etc/systemd/system/npu-health.timer, mode: "0644"}
+  - {hook: slurm, template: slurm-hook.j2, path: /etc/npu-health/slurm-health-check, mode: "0755"}
+  - {hook: prolog, template: slurm-hook.j2, path: /etc/npu-health/slurm-prolog, mode: "0755"}
+  - {hook: npd, template: npd-monitor.json.j2, path: /etc/npu-health/npd-monitor.json, mode: "0644"}
+__npu_health_agent_timer_link: /etc/systemd/system/timers.target.wants/npu-health.timer

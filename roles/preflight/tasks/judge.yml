@@ -1,0 +1,11 @@
+---
+- name: Check the host
+  npu.health.check:
+  register: npu_health_result
+  # A failure here would print every event; stop.yml prints only the errors.
+  failed_when: false
+  # For a connection that stalls, which the deadline on the host cannot end.
+  timeout: "{{ npu_health_deadline | default(120) | int | abs + 120 }}"
+
+- name: Compare it with the others
+  ansible.builtin.import_tasks: odd_one_out.yml

@@ -1,0 +1,3 @@
+---
+- name: Check the schedulers
+  ansible.builtin.import_playbook: npu.health.schedulers

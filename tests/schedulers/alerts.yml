@@ -1,0 +1,27 @@
+---
+rule_files: [../../roles/agent/files/npu-health.rules.yml]
+tests:
+  - interval: 5m
+    input_series:
+      - {series: 'npu_health_check_status{instance="a",check="chip.ecc",status="fail"}', values: 1x9}
+      - {series: 'npu_health_check_status{instance="b",check="chip.ecc",status="fail"}', values: 1 0x8}
+      - {series: 'npu_health_check_status{instance="b",check="smi.responds",status="unknown"}', values: 1x9}
+      - {series: 'npu_health_last_run_timestamp_seconds{instance="a"}', values: 0+300x9}
+      - {series: 'npu_health_last_run_timestamp_seconds{instance="b"}', values: 0x9}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: NpuCheckFailing
+        exp_alerts:
+          - exp_labels: {instance: a, check: chip.ecc, status: fail, severity: critical}
+            exp_annotations: {summary: chip.ecc fails on a. Run npu-health --profile health there.}
+      - {eval_time: 15m, alertname: NpuCheckUnknown, exp_alerts: []}
+      - eval_time: 35m
+        alertname: NpuCheckUnknown
+        exp_alerts:
+          - exp_labels: {instance: b, check: smi.responds, status: unknown, severity: warning}
+            exp_annotations: {summary: smi.responds cannot see on b.}
+      - eval_time: 35m
+        alertname: NpuChecksStale
+        exp_alerts:
+          - exp_labels: {instance: b, severity: warning}
+            exp_annotations: {summary: The NPU checks have not run on b for half an hour.}

@@ -1,0 +1,37 @@
+import pytest
+
+from controller import CLONE
+from sim import schedulers
+from sim.results import RECORDINGS
+
+
+@pytest.fixture
+def start(root, host):
+    def start(scheduler, *arguments, **options):
+        if absent := scheduler.missing():
+            pytest.skip(f"needs {', '.join(absent)}")
+        return scheduler(host, *arguments, **options)
+
+    return start
+
+
+@pytest.fixture(params=[schedulers.Slurm, schedulers.Kubernetes])
+def cluster(request, start):
+    return start(request.param)
+
+
+@pytest.fixture
+def play(host, controller):
+    """Run a playbook on replayed hosts, with the schedulers' commands on the simulated one."""
+
+    def play(name, recordings, *arguments, **settings):
+        hosts = {node: {"npu_health_replay": str(RECORDINGS / f"{file}.json")} for node, file in recordings.items()}
+        for node, alias in settings.pop("aliases", {}).items():
+            hosts[node]["npu_health_node_name"] = alias
+        variables = {f"npu_health_{key}": value for key, value in {"skip": ["fleet.*"], **settings}.items()}
+        inventory = controller.inventory({**hosts, "ctl": host}, npu_health_scheduler_host="ctl", **variables)
+        return controller.run(
+            "ansible-playbook", CLONE / f"{name}.yml", "-i", inventory, "-e", "npu_health_hosts=!ctl", *arguments
+        )
+
+    return play

@@ -1,0 +1,178 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from controller import CLONE
+from sim import schedulers
+from sim.namespace import wait_for
+
+COMMAND = "/usr/local/bin/npu-health"
+HOOKS = ["timer", "slurm", "prolog", "npd"]
+
+
+def call(host, *arguments, program=COMMAND):
+    done = subprocess.run([*host.enter, program, *arguments], capture_output=True, text=True, check=False)
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.fixture
+def equipped(host):
+    """With the command, built as its module builds it but without Ansible."""
+    build = (
+        "import sys; from plugins.module_utils._cli import packing as p; sys.stdout.buffer.write(p.zipapp(p.sources()))"
+    )
+    host.write(COMMAND, subprocess.check_output([sys.executable, "-c", build], cwd=CLONE), 0o755)
+    return host
+
+
+def install(controller, host, *arguments, **variables):
+    inventory = controller.inventory({"h": host}, **variables)
+    run = controller.run("ansible-playbook", CLONE / "agent.yml", "-i", inventory, *arguments)
+    assert run.returncode == 0
+    return "changed=0" not in run.stdout
+
+
+def test_exit_statuses_and_output(equipped):
+    host = equipped
+    assert call(host)[1].startswith("NPU OK: ready, 0 errors\npass     smi.installed")
+    host.set_chip(3, temperature=95)
+    assert call(host)[0] == 1
+    status, text = call(host, "--json", "--set", "npu_num=9", "--record", "/run/r.json")
+    assert (status, json.loads(text)["verdict"]) == (2, "blocked")
+    host.answer("npu-smi info", "")
+    assert call(host, "--profile", "Health")[0] == 3
+    assert call(host, "--json", "--replay", "/run/r.json") == (2, text)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("--list", 0, "net.tls "),
+        ("--explain chip.ecc", 0, "Cure: reset the chip"),
+        ("--explain typo", 3, "matches none"),
+        ("--set npu_num=eight", 3, "npu_num is 'eight'"),
+        ("--replay /etc/passwd", 3, "cannot be read as JSON"),
+        ("--profile jobs", 3, "invalid choice"),
+        ("--hook prolog", 0, "SLURMD_NODENAME is not set"),
+    ],
+)
+def test_the_command_line(equipped, arguments, status, words):
+    got, text = call(equipped, *arguments.split())
+    assert (got, words in text) == (status, True)
+
+
+def test_for_node_problem_detector(equipped):
+    host = equipped
+    host.hold()
+    assert call(host, "--hook", "npd") == (0, "the NPUs are sound\n")
+    host.set_chip(3, health="Alarm")
+    assert call(host, "--hook", "npd") == (1, "chip.health: NPU 3 chip 0 (0000:82:00.0) reports Alarm, expected OK\n")
+    host.answer("npu-smi info", "")
+    assert call(host, "--hook", "npd")[0] == 2
+
+
+def test_runs_do_not_pile_up_behind_a_tool_that_outlives_its_run(equipped):
+    host = equipped
+    host.before("npu-smi info", "sleep 600")
+    first = host.start(f"exec {COMMAND}")
+    wait_for(lambda: "sleep" in host.programs())
+    host.sh(f"kill -KILL {first}")
+    status, text = call(host, "--hook", "npd")
+    assert (status, "an earlier run" in text) == (2, True)
+    assert host.calls().count("npu-smi info") == 1
+
+
+def test_from_pip(host, clone, tmp_path):
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-build-isolation",
+        "--target",
+        tmp_path / "site",
+    ]
+    subprocess.run([*pip, clone], check=True)
+    assert "NPU OK" in host.run(tmp_path / "site/bin/npu-health", env={"PYTHONPATH": str(tmp_path / "site")})
+
+
+def test_the_role_on_python_37_with_its_timer_and_its_removal(root, host, controller):
+    python, programs = (os.environ.get(f"NPU_HEALTH_{name}") for name in ("PYTHON37", "OLDEST_ANSIBLE_BIN"))
+    if not (python and programs and all(map(shutil.which, ("systemd-analyze", "prometheus-node-exporter", "curl")))):
+        pytest.skip("needs Python 3.7, ansible-core 2.16, systemd, node_exporter and curl")
+    controller.programs = Path(programs)
+    waiver = {"check": "chip.temperature", "reason": "风扇", "expires": "2999-01-01"}
+    settings = {"npu_health_agent_hooks": HOOKS, "npu_health_agent_textfile_dir": "/run/metrics", "npu_num": 9}
+    old = {**host.variables(python), "npu_health_waivers": [waiver]}
+    listing = "find /etc/npu-health /etc/systemd /usr/local/bin /run/metrics -name '*npu-health*' 2>/dev/null || true"
+
+    assert install(controller, old, "--check", **settings)
+    assert host.sh(listing) == ""
+    assert install(controller, old, **settings)
+    assert not install(controller, old, **settings)
+    assert host.path(COMMAND).read_bytes().startswith(f"#!{python}".encode())
+    assert json.loads(host.path("/etc/npu-health/npd-monitor.json").read_text())["rules"][0]["path"] == COMMAND
+
+    host.sh("systemd-analyze verify /etc/systemd/system/npu-health.timer /etc/systemd/system/npu-health.service")
+    host.sh(host.sh("sed -n s/^ExecStart=//p /etc/systemd/system/npu-health.service"))
+    host.sh("promtool check metrics </run/metrics/npu-health.prom; ip link set lo up")
+    collectors = "--collector.disable-defaults --collector.textfile --collector.textfile.directory /run/metrics"
+    host.start(f"exec prometheus-node-exporter --web.listen-address 127.0.0.1:9100 {collectors}")
+    scraped = wait_for(lambda: host.sh("curl -s 127.0.0.1:9100/metrics || true"))
+    assert 'npu_health_check_status{check="pci.count",status="fail"} 1' in scraped
+
+    assert install(controller, old, **settings, npu_health_agent_state="absent")
+    assert host.sh(listing) == ""
+
+
+def test_the_alert_rules():
+    if not shutil.which("promtool"):
+        pytest.skip("needs promtool (prometheus)")
+    assert (
+        subprocess.run(["promtool", "test", "rules", CLONE / "tests/schedulers/alerts.yml"], check=False).returncode
+        == 0
+    )
+
+
+def test_as_slurms_health_check(start, host, controller):
+    """slurmd runs it on each of the four nodes, which share these chips."""
+    install(controller, host, npu_health_agent_hooks=["slurm"], npu_health_quarantine_share=1)
+    slurm = start(schedulers.Slurm)
+
+    def hook(node="n1"):
+        host.run("/etc/npu-health/slurm-health-check", env={"SLURMD_NODENAME": node})
+        return slurm.drained()
+
+    host.hold()
+    assert hook() == {}
+    host.answer("npu-smi info", "")
+    assert hook() == {}
+    host.set_chip(3, health="Alarm")
+    host.sh("echo HealthCheckProgram=/etc/npu-health/slurm-health-check >>/etc/slurm/slurm.conf")
+    host.sh("echo HealthCheckInterval=2 >>/etc/slurm/slurm.conf; scontrol reconfigure")
+    assert next(iter(wait_for(slurm.drained).values())).startswith("npu.health hook: chip.health: NPU 3 chip 0")
+    host.sh("sed -i /HealthCheck/d /etc/slurm/slurm.conf; scontrol reconfigure")
+    wait_for(lambda: "npu-health" not in host.programs() and "n1" in hook())
+    host.sh("scontrol update NodeName=n2 State=DRAIN Reason=mine")
+    host.answer("npu-smi info", "")
+    assert "n1" in hook()
+    host.set_chip(3, health="OK")
+    wait_for(lambda: "n1" not in hook())
+    assert hook("n2")["n2"] == "mine"
+
+
+def test_a_prolog_judges_only_its_jobs_chips(start, host, controller):
+    install(controller, host, npu_health_agent_hooks=["prolog"])
+    slurm = start(schedulers.Slurm, "Prolog=/etc/npu-health/slurm-prolog")
+    host.set_chip(3, health="Alarm")
+    assert host.sh("cd /run; srun -w n1 echo no chip; srun -w n1 --gres=npu:3 echo three") == "no chip\nthree"
+    assert slurm.drained() == {}
+    assert not schedulers.succeeds(host, "cd /run; timeout 60 srun -w n1 --gres=npu:4 true")
+    assert wait_for(slurm.drained)["n1"].startswith("npu.health hook: chip.health: NPU 3")

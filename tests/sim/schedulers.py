@@ -1,0 +1,150 @@
+"""Real Slurm, Kubernetes and Ray, started inside a simulated host, whose only network is its loopback. They need root."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from .namespace import PATH, wait_for
+
+SLURM_PROGRAMS = ("slurmctld", "slurmd", "slurmdbd", "sinfo", "munged", "mariadbd")
+KUBERNETES_BIN = os.environ.get("NPU_HEALTH_KUBERNETES_BIN", "")
+
+
+def succeeds(host, script):
+    return host.sh(f"({script}) >/dev/null 2>&1 && echo yes || true") == "yes"
+
+
+def _loopback(host):
+    host.sh("ip link set lo up; ip addr add 127.0.0.2/8 dev lo; hostname ctl; mount -t tmpfs sim /var/log")
+    host.remove("/etc/hosts")
+    host.write("/etc/hosts", "127.0.0.1 localhost ctl\n")
+
+
+class Slurm:
+    """Nodes n1 to n4 with eight NPUs each, all on the one host."""
+
+    def __init__(self, host, *more, accounting=False):
+        self.host = host
+        _loopback(host)
+        folder = "/run/slurm"
+        host.sh(f"mkdir -p /run/munge /run/mysqld {folder}/state; mkdir -p /etc/slurm")
+        lines = [
+            "ClusterName=t SlurmctldHost=ctl(127.0.0.1) SlurmUser=root ProctrackType=proctrack/linuxproc TaskPlugin=task/none",
+            f"StateSaveLocation={folder}/state SlurmdSpoolDir={folder}/%n SlurmdPidFile={folder}/%n.pid",
+            "SelectType=select/cons_tres GresTypes=npu MpiDefault=none SlurmdParameters=config_overrides",
+            *more,
+        ]
+        if accounting:
+            lines += ["JobAcctGatherType=jobacct_gather/linux AccountingStorageType=accounting_storage/slurmdbd"]
+        nodes = [
+            f"NodeName=n{n} NodeHostname=ctl NodeAddr=127.0.0.1 Port=1700{n} CPUs=2 Gres=npu:8" for n in range(1, 5)
+        ]
+        partitions = ["PartitionName=p Nodes=ALL Default=YES", "PartitionName=q Nodes=n1"]
+        host.write("/etc/slurm/slurm.conf", "\n".join([*" ".join(lines).split(), *nodes, *partitions, ""]))
+        host.write("/etc/slurm/gres.conf", "Name=npu File=/dev/davinci[0-7]\n")
+        host.sh(f"mungekey -c -k {folder}/key")
+        host.start(f"exec munged -F -f --key-file {folder}/key --seed-file {folder}/seed")
+        wait_for(lambda: succeeds(host, "munge -n"))
+        if accounting:
+            self._start_accounting(folder)
+        host.start("exec slurmctld -D")
+        wait_for(lambda: succeeds(host, "scontrol ping | grep UP"))
+        for n in range(1, 5):
+            host.start(f"exec slurmd -D -N n{n}")
+        wait_for(lambda: host.sh("sinfo -h -p p -t idle -o %D") == "4")
+
+    def _start_accounting(self, folder):
+        host, database = self.host, f"--no-defaults --datadir={folder}/db --user=root"
+        settings = "DbdHost=localhost SlurmUser=root StorageType=accounting_storage/mysql StorageHost=127.0.0.1 StorageUser=root"
+        host.write("/etc/slurm/slurmdbd.conf", settings.replace(" ", "\n") + "\n", 0o600)
+        host.sh(f"mariadb-install-db {database} --auth-root-authentication-method=normal --skip-test-db")
+        host.start(f"exec mariadbd {database} --bind-address=127.0.0.1")
+        wait_for(lambda: succeeds(host, "mariadb-admin --no-defaults -h 127.0.0.1 ping"))
+        host.start("exec slurmdbd -D")
+        wait_for(lambda: succeeds(host, "timeout 2 sacctmgr -n list cluster"))
+
+    @staticmethod
+    def missing():
+        return [program for program in SLURM_PROGRAMS if not shutil.which(program, path=PATH)]
+
+    def drained(self):
+        return dict(line.split("|", 1) for line in self.host.sh("sinfo -h -N -p p -t drain -o '%N|%E'").splitlines())
+
+
+class Kubernetes:
+    """An API server with nodes n1 to n4 and no kubelet. The user `reader` may only read."""
+
+    def __init__(self, host):
+        self.host = host
+        _loopback(host)
+        folder = "/run/k8s"
+        host.write(f"{folder}/tokens", "admin-token,admin,1,system:masters\nreader-token,reader,2\n")
+        host.sh(f"openssl genrsa -out {folder}/sa.key 2048")
+        host.start(f"exec {KUBERNETES_BIN}/etcd --data-dir {folder}/etcd")
+        self.server = host.start(
+            f"cd {folder}; exec {KUBERNETES_BIN}/kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir certs "
+            "--bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none "
+            "--token-auth-file tokens --authorization-mode RBAC --service-account-key-file sa.key "
+            "--service-account-signing-key-file sa.key --service-account-issuer test "
+            "--disable-admission-plugins ServiceAccount"
+        )
+        cluster = {"server": "https://127.0.0.1:6443", "certificate-authority": f"{folder}/certs/apiserver.crt"}
+        config = {
+            "clusters": [{"name": "t", "cluster": cluster}],
+            "users": [{"name": user, "user": {"token": f"{user}-token"}} for user in ("admin", "reader")],
+            "contexts": [{"name": user, "context": {"cluster": "t", "user": user}} for user in ("admin", "reader")],
+            "current-context": "admin",
+        }
+        host.write(f"{folder}/config", json.dumps(config))
+        kubectl = f'exec {KUBERNETES_BIN}/kubectl --kubeconfig {folder}/config --cache-dir {folder}/cache "$@"'
+        host.write("/usr/local/bin/kubectl", f'#!/bin/sh\necho "$*" >>{folder}/calls\n{kubectl}\n', 0o755)
+        wait_for(lambda: succeeds(host, "kubectl get --raw /readyz && kubectl get namespace default"), 120)
+        host.sh("kubectl create clusterrole read --verb=get,list --resource=nodes,pods")
+        host.sh("kubectl create clusterrolebinding read --clusterrole=read --user=reader")
+        status = {"capacity": {"huawei.com/Ascend910": "8"}, "conditions": [{"type": "Ready", "status": "True"}]}
+        items = [
+            {"apiVersion": "v1", "kind": "Node", "metadata": {"name": f"n{n}"}, "status": status} for n in range(1, 5)
+        ]
+        host.run("kubectl", "create", "-f", "-", input=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+
+    @staticmethod
+    def missing():
+        return (
+            [] if KUBERNETES_BIN and Path(KUBERNETES_BIN, "kube-apiserver").exists() else ["NPU_HEALTH_KUBERNETES_BIN"]
+        )
+
+    def nodes(self):
+        return {
+            item["metadata"]["name"]: item for item in json.loads(self.host.sh("kubectl get nodes -o json"))["items"]
+        }
+
+    def drained(self):
+        cordoned = {name: item for name, item in self.nodes().items() if item["spec"].get("unschedulable")}
+        return {
+            name: item["metadata"].get("annotations", {}).get("npu.health/held-for") for name, item in cordoned.items()
+        }
+
+
+RAY_CLUSTER = """
+import time
+from ray.cluster_utils import AutoscalingCluster
+kind = {"resources": {"CPU": 1, "NPU": 8, "object_store_memory": 10**8}, "node_config": {}, "min_workers": 0, "max_workers": 1}
+AutoscalingCluster({"CPU": 0, "NPU": 8, "object_store_memory": 10**8}, {"npu": kind}, idle_timeout_minutes=0.02).start()
+open("/run/ray-is-up", "w")
+time.sleep(3600)
+"""
+
+
+def start_ray(host, python):
+    """A head with eight NPUs, whose real autoscaler may add one more such node. Returns the Python to ask it with."""
+    _loopback(host)
+    environment = (
+        f"HOME=/run RAY_TMPDIR=/run/r RAY_AUTH_MODE=disabled RAY_USAGE_STATS_ENABLED=0 AUTOSCALER_UPDATE_INTERVAL_S=1 "
+        f"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 PATH={Path(python).parent}:{PATH}"
+    )
+    host.write("/run/ray-python", f'#!/bin/sh\nexport {environment}\nexec {python} "$@"\n', 0o755)
+    host.write("/run/cluster.py", RAY_CLUSTER)
+    host.start("exec /run/ray-python /run/cluster.py")
+    wait_for(host.path("/run/ray-is-up").exists, 180)
+    return "/run/ray-python"

@@ -1,0 +1,65 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils._schedulers import base, kubernetes, slurm, slurm_memory
+
+MIB = 2**20
+
+
+@pytest.mark.parametrize(
+    ("gres", "npus"), [("(null)", 0), ("npu:8", 8), ("gpu:2,npu:910b:4(S:0-1),npu:310p:2", 6), ("vnpu:4", 0)]
+)
+def test_slurm_gres(gres, npus):
+    assert slurm.parse_nodes(f"n1|idle|{gres}|none|\n")["n1"] == ("idle", True, None, npus)
+
+
+@given(st.text(st.characters(exclude_categories=("C", "Z")), min_size=1).filter(lambda text: not text.endswith("|")))
+def test_any_reason_is_read_back(reason):
+    assert slurm.parse_nodes(f"n1|down+drain|npu:8|{reason}|\n")["n1"] == ("down+drain", False, reason, 8)
+
+
+def test_a_jobs_chips():
+    text = "   Nodes=n[1-2] CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:7),npu:a:4(IDX:0,2-4)\n     Nodes=n3 CPU_IDs=0 Mem=0 GRES=\n"
+    assert slurm.parse_job_chips(text) == {"n[1-2]": [0, 2, 3, 4], "n3": []}
+
+
+def test_kubernetes_counts_whole_chips_only():
+    names = {"Ascend910": 1, "Ascend310P": 2, "Ascend910B4-1": 4, "npu": 8, "Ascend910-2c": 16, "Ascend910B-memory": 32}
+    node = {"metadata": {}, "status": {"allocatable": {f"huawei.com/{name}": str(n) for name, n in names.items()}}}
+    assert kubernetes.parse_node(node).npus == 15
+
+
+def test_a_node_is_released_only_by_the_check_that_took_it():
+    class Held(base.Scheduler):
+        def nodes(self):
+            reasons = {"a": "npu.health: net.link: down", "b": "npu.health upgrade: to driver 1"}
+            return {name: base.Node("idle+drain", True, reason, 8) for name, reason in reasons.items()}
+
+    def released(checks):
+        return base.settle(Held(1), base.ROLE, {}, {"a": checks, "b": checks}, 1, dry=True)["released"]
+
+    assert (released(["chip.health"]), released(["net.link"])) == ([], ["a"])
+
+
+@pytest.mark.parametrize(
+    ("change", "subjects"),
+    [
+        ({}, []),
+        ({"MaxRSS": "9000K"}, ["Slurm's MaxRSS"]),
+        ({"AveRSS": "400M"}, ["Slurm's AveRSS"]),
+        ({"TRESUsageInTot": "cpu=00:00:01"}, ["Slurm's TRESUsageInTot"]),
+        ({"MaxRSSNode": "n1"}, ["Slurm's MaxRSS"]),
+        ({"MaxRSSTask": "0"}, ["Slurm's MaxRSS"]),
+    ],
+)
+def test_wrong_accounting(change, subjects):
+    tasks = [["7", "n1", 0, 200 * MIB], ["7", "n2", 1, 400 * MIB]]
+    row = {
+        "MaxRSS": "415000K",
+        "MaxRSSNode": "n2",
+        "MaxRSSTask": "1",
+        "AveRSS": str(300 * MIB),
+        "TRESUsageInTot": "mem=0.59G",
+    }
+    assert [finding.subject for finding in slurm_memory.compare(tasks, {**row, **change}, 0.05)] == subjects
