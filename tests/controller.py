@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -41,7 +42,8 @@ class Controller:
             check=False,
         )
         print(done.stdout)
-        assert "DEPRECATION" not in done.stdout
+        # ansible-core 2.16 gives this one for its own task that validates a role's arguments.
+        assert not re.findall(r"DEPRECATION WARNING\]: (?!Using a mapping for `action`).*", done.stdout)
         return done
 
     def inventory(self, hosts, **variables):

@@ -110,20 +110,26 @@ class ActionModule(JobAction):
         if "outcomes" not in status:
             return Outcome("burn_in.suite", judging.job_failure(status))
         cases = status["outcomes"]
-        listed = self.details["suite"] = {"passed": [], "failed": [], "timed_out": []}
+        listed = self.details["suite"] = {"passed": [], "failed": [], "timed_out": [], "skipped": []}
         for case in cases:
             runs = [{**run, "chip": self.labels[run["chip"]]} for run in case["runs"]]
             listed[runs[0]["outcome"]].append({"case": case["case"], "runs": runs})
-        names = "".join(f"{case['case']}\n" for case in listed["failed"] + listed["timed_out"])
+        failed = (case for case in cases if case["runs"][0]["outcome"] in ("failed", "timed_out"))
+        names = "".join(f"{case['case']}{burn_in_options.CHIP_MARK}{case['runs'][0]['chip']}\n" for case in failed)
         file = _files.host_file(Path("burn-in"), self.variables["inventory_hostname"]).with_suffix(".failed.txt")
         self.details["failed_cases_file"] = str(self.write(self.options, [(str(file), names)]) / file)
         findings = judging.job_failure(status) + list(judging.suite_findings(cases, self.labels))
-        return Outcome("burn_in.suite", findings, f"{count(len(cases), 'case')} passed")
+        return Outcome("burn_in.suite", findings, f"{count(len(listed['passed']), 'case')} passed")
 
     def _collectives(self, _facts: dict[str, Any]) -> Outcome:
         check, rounds = "burn_in.collectives", list[list[Trial]]()
-        if len(self.labels) < 2:
-            return Outcome(check, [], "the host has one chip", applies=False)
+        if len(self.labels) < 2:  # a group of one still shows that the backend works, before other hosts rely on it
+            alone = self.burn_in.collectives_plan([{"chips": [0], "first_rank": 0, "world_size": 1}])
+            status = self.run_job(f"{self.run_id}/collectives-0", alone)
+            reports = status.get("outcomes", [[]])[0]
+            findings = judging.job_failure(status) + judging.unusable(reports, self.burn_in["python"])
+            broken = [judging.broken_chip(self.labels[0], one) for one in reports if one["outcome"] != "passed"]
+            return Outcome(check, findings or broken, "its one chip forms a group")
         while True:
             search = Search(self.labels, rounds, self.burn_in["slow_share"], self.burn_in["min_bandwidth"])
             if not (groups := search.next_round(compare_speeds=False)):

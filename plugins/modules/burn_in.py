@@ -14,7 +14,7 @@ author: npu.health maintainers (!UNKNOWN)
 options:
   burn_in_tests:
     description: >-
-      The tests to run, in this order. One that fails skips the rest.
+      The tests to run. Their order is fixed. One that fails skips the rest.
     type: list
     elements: str
     choices: [chips, suite, collectives]
@@ -166,7 +166,7 @@ burn_in:
     device: {description: V(npu) or V(cpu)., type: str}
     run: {description: The folder of this run's logs within O(burn_in_dir)., type: str}
     chips: {description: "Each chip's outcome, log, TFLOPS and bandwidths.", type: list, elements: dict}
-    suite: {description: "The C(passed), C(failed) and C(timed_out) cases, with their chips and logs.", type: dict}
+    suite: {description: "The cases by outcome, with their chips and logs.", type: dict}
     failed_cases_file: {description: A file for O(burn_in_cases_file)., type: str}
     bus_gb_s: {description: The bus bandwidth within the host., type: float}
 """

@@ -144,6 +144,7 @@ def test_what_is_refused(host_of, controller, heavy_python):
         "waived": {**faulty(busy), **waived},
         "bare": faulty(host_of(1)),
         "absent": faulty(host_of(1), python="/nowhere/python"),
+        "lone chip": faulty(host_of(1), tests=["collectives"]),
         "cpu-only": faulty(host_of(1), python=heavy_python, device="npu"),
         "soak": faulty(busy, level="soak", seconds=None),
     }
@@ -153,6 +154,7 @@ def test_what_is_refused(host_of, controller, heavy_python):
         "waived": "may be busy, whatever is waived",
         "bare": "cannot import torch: No module named 'torch'",
         "absent": "could not start /nowhere/python",
+        "lone chip": "cannot import torch",
         "cpu-only": "cannot import torch_npu",
         "soak": "a soak needs its length",
     }.items():
@@ -182,7 +184,7 @@ def test_a_suite(host_of, controller):
         outcome: [case["case"].partition("::")[2] for case in cases]
         for outcome, cases in result["burn_in"]["suite"].items()
     }
-    assert suite == {"passed": [names[2]], "failed": [names[0], names[3]], "timed_out": [names[1]]}
+    assert suite == {"passed": [names[2]], "failed": [names[0], names[3]], "timed_out": [names[1]], "skipped": []}
     assert result.error.startswith(
         "burn_in.suite: NPU 0 chip 0 (0000:c1:00.0) failed in /run/ops/test_ops.py::test_fails_on"
     )
@@ -190,9 +192,11 @@ def test_a_suite(host_of, controller):
     assert "assert False" in host.path(result["burn_in"]["suite"]["failed"][1]["runs"][0]["log"]).read_text()
     assert workers(host) == []
 
-    host.write("/run/ops/test_ops.py", "".join(f"def {name}(): pass\n" for name in names))
+    bodies = {names[0]: "assert chip == '0'", names[1]: "assert chip == '1'", names[3]: "pytest.skip()"}
+    head = "import os, pytest\nchip = os.environ['ASCEND_RT_VISIBLE_DEVICES']\n"
+    host.write("/run/ops/test_ops.py", head + "".join(f"def {name}(): {body}\n" for name, body in bodies.items()))
     again = burn_in(controller, {"a": host}, cases_file=result["burn_in"]["failed_cases_file"], **settings)["a"]
-    assert again.says("burn_in.suite") == "3 cases passed"
+    assert again.says("burn_in.suite") == "2 cases passed", "each runs where it failed, and a skip is no pass"
 
 
 @pytest.mark.parametrize(("how", "lease"), [(signal.SIGINT, 3000), (signal.SIGKILL, 2)])

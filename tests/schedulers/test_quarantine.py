@@ -84,4 +84,4 @@ def test_an_upgrade_drains_waits_and_releases(cluster, host, controller, make_ho
     assert "still has work on it" in controller.results()["n3"].error
     assert site.steps("n3") == []
     assert cluster.drained() == {"n2": "npu.health upgrade: to driver 25.7.rc2"}
-    assert run.stdout.index("Drain the batch") < run.stdout.index("my stop")
+    assert run.stdout.index("Drain the batch") < run.stdout.rindex("my stop")

@@ -10,7 +10,8 @@ from sim.results import SICK, SOUND
 def test_nodes_and_chips(cluster, play, controller, host):
     slurm = isinstance(cluster, schedulers.Slurm)
     check, absent = ("scheduler.slurm", "scheduler.kubernetes")[:: 1 if slurm else -1]
-    not_ready = """kubectl patch node n3 --subresource status -p '{"status":{"conditions":[{"type":"Ready","status":"False"}]}}'"""
+    patch = '{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}'
+    not_ready = f"kubectl patch node n3 --subresource status -p '{patch}'"
     host.sh("scontrol update NodeName=n3 State=DOWN Reason=off" if slurm else not_ready)
     play("schedulers", {"n1": SOUND, "n2": SICK, "n3": SOUND, "n9": SOUND})
     results = controller.results()
@@ -59,8 +60,7 @@ def test_ray(root, host, play, controller, heavy_python):
     impossible = says({"head": SOUND}, ray_totals={"NPU": 16}, ray_scale={"NPU": 64}, scheduler_wait=2)["head"]
     assert "has 8 NPU after 2 s, expected 16" in impossible
     assert "did not add 64 NPU" in impossible
-    status = "import ray; ray.init('auto'); from ray.scripts.scripts import cli; cli(['status'])"
-    wait_for(lambda: "64" not in host.run(settings["ray_python"], "-c", status).partition("Resources")[2])
+    wait_for(lambda: "'NPU': 64" not in host.sh("/run/ray status"))
 
 
 @pytest.mark.parametrize("settings", [{"ray_python": "/nowhere/python"}, {}])

@@ -3,6 +3,7 @@
 import functools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -49,6 +50,7 @@ class Namespace:
         """Every process inside ends with the first."""
         self._unshare.stdin.close()
         for process in [*self._children, self._unshare]:
+            process.send_signal(signal.SIGCONT)  # nsenter stops when its child is stopped
             process.wait()
             process.stdout.close()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Real Slurm, Kubernetes and Ray, started inside a simulated host, whose only network is its loopback. They need root."""
+"""Real Slurm, Kubernetes and Ray, inside a simulated host, whose only network is its loopback. They need root."""
 
 import json
 import os
@@ -30,7 +30,8 @@ class Slurm:
         folder = "/run/slurm"
         host.sh(f"mkdir -p /run/munge /run/mysqld {folder}/state; mkdir -p /etc/slurm")
         lines = [
-            "ClusterName=t SlurmctldHost=ctl(127.0.0.1) SlurmUser=root ProctrackType=proctrack/linuxproc TaskPlugin=task/none",
+            "ClusterName=t SlurmctldHost=ctl(127.0.0.1) SlurmUser=root",
+            "ProctrackType=proctrack/linuxproc TaskPlugin=task/none",
             f"StateSaveLocation={folder}/state SlurmdSpoolDir={folder}/%n SlurmdPidFile={folder}/%n.pid",
             "SelectType=select/cons_tres GresTypes=npu MpiDefault=none SlurmdParameters=config_overrides",
             *more,
@@ -56,7 +57,8 @@ class Slurm:
 
     def _start_accounting(self, folder):
         host, database = self.host, f"--no-defaults --datadir={folder}/db --user=root"
-        settings = "DbdHost=localhost SlurmUser=root StorageType=accounting_storage/mysql StorageHost=127.0.0.1 StorageUser=root"
+        settings = "DbdHost=localhost SlurmUser=root StorageType=accounting_storage/mysql "
+        settings += "StorageHost=127.0.0.1 StorageUser=root"
         host.write("/etc/slurm/slurmdbd.conf", settings.replace(" ", "\n") + "\n", 0o600)
         host.sh(f"mariadb-install-db {database} --auth-root-authentication-method=normal --skip-test-db")
         host.start(f"exec mariadbd {database} --bind-address=127.0.0.1")
@@ -104,7 +106,13 @@ class Kubernetes:
         host.sh("kubectl create clusterrolebinding read --clusterrole=read --user=reader")
         status = {"capacity": {"huawei.com/Ascend910": "8"}, "conditions": [{"type": "Ready", "status": "True"}]}
         items = [
-            {"apiVersion": "v1", "kind": "Node", "metadata": {"name": f"n{n}"}, "status": status} for n in range(1, 5)
+            {
+                "apiVersion": "v1",
+                "kind": "Node",
+                "metadata": {"name": f"n{n}", "labels": {"npu": "yes"}},
+                "status": status,
+            }
+            for n in range(1, 5)
         ]
         host.run("kubectl", "create", "-f", "-", input=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
 
@@ -126,25 +134,40 @@ class Kubernetes:
         }
 
 
-RAY_CLUSTER = """
-import time
-from ray.cluster_utils import AutoscalingCluster
-kind = {"resources": {"CPU": 1, "NPU": 8, "object_store_memory": 10**8}, "node_config": {}, "min_workers": 0, "max_workers": 1}
-AutoscalingCluster({"CPU": 0, "NPU": 8, "object_store_memory": 10**8}, {"npu": kind}, idle_timeout_minutes=0.02).start()
-open("/run/ray-is-up", "w")
-time.sleep(3600)
-"""
-
-
 def start_ray(host, python):
-    """A head with eight NPUs, whose real autoscaler may add one more such node. Returns the Python to ask it with."""
+    """A head with eight NPUs. Its real autoscaler may add one more such node, through Ray's provider for one machine.
+
+    Returns the Python to ask it with.
+    """
     _loopback(host)
+    worker = {"CPU": 1, "NPU": 8, "object_store_memory": 10**8}
+    steps = ("initialization", "setup", "head_setup", "worker_setup", "head_start_ray", "worker_start_ray")
+    config = {
+        "cluster_name": "t",
+        "max_workers": 1,
+        "idle_timeout_minutes": 0.02,
+        "upscaling_speed": 1.0,
+        "provider": {
+            "type": "fake_multinode",
+            **dict.fromkeys(("use_node_id_as_ip", "disable_node_updaters", "disable_launch_config_check"), True),
+        },
+        "head_node_type": "ray.head.default",
+        "available_node_types": {
+            "ray.head.default": {"resources": {"CPU": 0, "NPU": 8}, "node_config": {}, "max_workers": 0},
+            "npu": {"resources": worker, "node_config": {}, "min_workers": 0, "max_workers": 1},
+        },
+        **{key: {} for key in ("auth", "file_mounts")},
+        **{key: [] for key in ("cluster_synced_files", *(f"{step}_commands" for step in steps))},
+    }
+    host.write("/run/cluster.json", json.dumps(config))
     environment = (
-        f"HOME=/run RAY_TMPDIR=/run/r RAY_AUTH_MODE=disabled RAY_USAGE_STATS_ENABLED=0 AUTOSCALER_UPDATE_INTERVAL_S=1 "
-        f"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 PATH={Path(python).parent}:{PATH}"
+        "export HOME=/run RAY_TMPDIR=/run/r RAY_AUTH_MODE=disabled RAY_USAGE_STATS_ENABLED=0 RAY_FAKE_CLUSTER=1 "
+        "AUTOSCALER_UPDATE_INTERVAL_S=1 RAY_enable_autoscaler_v2=0"
     )
-    host.write("/run/ray-python", f'#!/bin/sh\nexport {environment}\nexec {python} "$@"\n', 0o755)
-    host.write("/run/cluster.py", RAY_CLUSTER)
-    host.start("exec /run/ray-python /run/cluster.py")
-    wait_for(host.path("/run/ray-is-up").exists, 180)
+    for name, program in (("ray-python", python), ("ray", Path(python).with_name("ray"))):
+        host.write(f"/run/{name}", f'#!/bin/sh\n{environment}\nexec {program} "$@"\n', 0o755)
+    host.sh(
+        "/run/ray start --head --node-ip-address 127.0.0.2 --autoscaling-config /run/cluster.json --num-cpus 0 "
+        """--include-dashboard=false --object-store-memory 100000000 --resources '{"NPU": 8}' >/run/ray.log 2>&1"""
+    )
     return "/run/ray-python"

@@ -9,6 +9,7 @@ from __future__ import annotations
 import glob
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -71,7 +72,7 @@ def say(progress: str) -> None:
 
 
 def chips(plan: dict[str, Any]) -> list[dict[str, Any]]:
-    timeout = plan["seconds"] + plan["timeout"]
+    timeout = START_UP + plan["seconds"] + plan["timeout"]
     runs = [start_worker(f"chip-{chip}", chip, {**plan, "kind": "chip"}, timeout) for chip in plan["chips"]]
     while sum(run.has_ended() for run in runs) < len(runs):
         time.sleep(POLL)
@@ -99,11 +100,13 @@ def collectives(plan: dict[str, Any]) -> list[list[dict[str, Any]]]:
 def suite(plan: dict[str, Any]) -> list[dict[str, Any]]:
     """A case that does not pass goes back into the queue once, for another chip."""
     cases: list[dict[str, Any]] = [{"case": case, "runs": []} for case in _expanded(plan["cases"])]
+    for case in cases:  # one that failed on a chip is run there again
+        case["first_chip"] = plan["first_chips"].get(case["case"])
     queue = list(enumerate(cases))
     running: dict[int, tuple[tuple[int, dict[str, Any]], Run]] = {}
     while queue or running:
         for chip in plan["chips"]:
-            fitting = (entry for entry in queue if chip not in [run["chip"] for run in entry[1]["runs"]])
+            fitting = (entry for entry in queue if _fits(entry[1], chip))
             entry = next(fitting, None) if chip not in running and len(running) < plan["workers"] else None
             if entry:
                 queue.remove(entry)
@@ -113,11 +116,23 @@ def suite(plan: dict[str, Any]) -> list[dict[str, Any]]:
         for chip, ((number, case), run) in list(running.items()):
             if run.has_ended():
                 del running[chip]
-                case["runs"].append({"chip": chip, "outcome": run.outcome, "log": run.log})
+                case["runs"].append({"chip": chip, "outcome": _case_outcome(run), "log": run.log})
                 if run.outcome != "passed" and len(case["runs"]) == 1 and len(plan["chips"]) > 1:
                     queue.insert(0, (number, case))
                 say(f"{len(cases) - len(queue) - len(running)} of {len(cases)} cases done")
     return cases
+
+
+def _case_outcome(run: Run) -> str | None:
+    """pytest exits with 0 when it skips everything, as a suite does that finds no NPU."""
+    with open(run.log, "rb") as log:
+        log.seek(max(0, os.path.getsize(run.log) - 500))
+        skipped = re.search(rb"^=* ?\d+ skipped(, \d+ \w+)* in [\d.]+s", log.read(), re.MULTILINE)
+    return "skipped" if skipped and run.outcome == "passed" else run.outcome
+
+
+def _fits(case: dict[str, Any], chip: int) -> bool:
+    return chip != case["runs"][0]["chip"] if case["runs"] else case["first_chip"] in (None, chip)
 
 
 def _expanded(entries: list[str]) -> list[str]:

@@ -27,7 +27,7 @@ def take_turn(patience: float) -> tuple[int, ...]:
     while True:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return (lock,)
+            return (fcntl.fcntl(lock, fcntl.F_DUPFD, 100),)  # a script would reuse a low number
         except BlockingIOError:
             if time.monotonic() >= end:
                 raise Unseen(

@@ -23,8 +23,8 @@ def parse_node(item: dict[str, Any]) -> Node:
     held = None
     if item.get("spec", {}).get("unschedulable"):
         # The annotation outlasts an administrator's uncordon and cordon; the field's owner does not.
-        fields = (entry for entry in metadata.get("managedFields", []) if entry.get("manager") == MANAGER)
-        ours = any("f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {}) for entry in fields)
+        fields = (entry for entry in metadata.get("managedFields", []) if entry.get("manager") != MANAGER)
+        ours = not any("f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {}) for entry in fields)
         held = (ours and metadata.get("annotations", {}).get(ANNOTATION)) or "cordoned by someone else"
     npus = sum(int(number) for name, number in status.get("allocatable", {}).items() if CHIPS.fullmatch(name))
     return Node("Ready" if ready == "True" else "NotReady", ready == "True", held, npus)

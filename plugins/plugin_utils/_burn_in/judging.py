@@ -44,7 +44,11 @@ def what_happened(report: Report) -> str:
 
 
 def broken_chip(label: str, report: Report) -> Finding:
-    return fail(label, f"{what_happened(report)} (log: {report['log']})", REPLACE)
+    message = f"{what_happened(report)} (log: {report['log']})"
+    if report["outcome"] == "error":
+        return Finding(UNKNOWN, label, message, "Read the log: if every chip fails so, the software is at fault.")
+    slow = " If it is only slow, raise npu_health_burn_in_timeout." * (report["outcome"] == "hung")
+    return fail(label, message, REPLACE + slow)
 
 
 def usual_figures(chips: list[Report]) -> dict[str, float]:
@@ -61,7 +65,11 @@ def slow_chips(own: list[Report], usual: dict[str, float], share: float, where: 
         ]
         if lags:
             fix = "Check its temperature, its power and its PCIe link, then run again."
-            yield fail(chip["label"], f"is slower than its peers {where}: it {'; it '.join(lags)}", fix)
+            # Loading from the host also depends on the host's memory and on the neighbours.
+            on_the_chip = any(chip[figure] < share * usual[figure] for figure in ("tflops", "copy_gb_s"))
+            yield (fail if on_the_chip else warn)(
+                chip["label"], f"is slower than its peers {where}: it {'; it '.join(lags)}", fix
+            )
 
 
 def suite_findings(cases: list[Report], labels: list[str]) -> Iterator[Finding]:
@@ -74,7 +82,7 @@ def suite_findings(cases: list[Report], labels: list[str]) -> Iterator[Finding]:
     for case in cases:
         first, *second = case["runs"]
         how = first["outcome"].replace("_", " ")
-        if how == "passed":
+        if how in ("passed", "skipped"):
             continue
         if not second:
             yield fail(
@@ -94,7 +102,7 @@ def trial(members: list[str], reports: list[Report]) -> Trial:
     """A rank that hung, died or was wrong says more than the errors that this gave its peers."""
     bad = sorted((one for one in reports if one["outcome"] != "passed"), key=lambda one: one["outcome"] == "error")
     if bad:
-        return Trial(members, None, what_happened(bad[0]))
+        return Trial(members, None, f"{what_happened(bad[0])}; log: {bad[0].get('log', 'none')}")
     return Trial(members, min(report["bus_gb_s"] for report in reports))
 
 
@@ -108,7 +116,7 @@ def search_findings(search: Search, cure: str) -> Iterator[tuple[str, Finding]]:
     """For each member to blame or to doubt, a finding with that member as its subject."""
 
     def how(trial: Trial) -> str:
-        return f"a rank {trial.detail}" if trial.speed is None else f"only {trial.speed:.3g} GB/s"
+        return f"a rank {trial.detail}" if trial.speed is None else f"too slow at {trial.speed:.3g} GB/s"
 
     for member, failed in search.guilty.items():
         (partner,) = (other for other in failed.members if other != member)
@@ -121,7 +129,7 @@ def search_findings(search: Search, cure: str) -> Iterator[tuple[str, Finding]]:
         return
     doubted = search.undecided if search.guilty or search.whole_passed else search.undecided or search.members
     for member in doubted:
-        message = f"is in a collective that fails ({how(search.whole)}), and pairs do not show who is at fault"
+        message = f"is in a collective that fails ({how(search.whole)}), and we cannot tell who is at fault"
         if search.whole_passed:
             message = "is in no pair that passed, though the whole group did"
         yield (

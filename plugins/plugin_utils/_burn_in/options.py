@@ -48,6 +48,7 @@ RANGES = {
     "workers": (1, 1024),
 }
 MARGIN = 600  # seconds beyond the workers' own timeouts, for pulling an image
+CHIP_MARK = "  # chip "  # in a file of cases, before the chip that one is to run on
 PYTEST = ["{python}", "-m", "pytest", "-p", "no:cacheprovider", "{test}"]
 
 
@@ -66,6 +67,7 @@ class BurnIn:
         self.seconds = LEVELS[self["level"]][0] if self["seconds"] is None else self["seconds"]
         if self.seconds is None:
             raise BadSetting("burn_in_seconds", "is not set; a soak needs its length")
+        self._first_chips: dict[str, int] = {}
         self.cases = self._cases() if "suite" in self["tests"] else []
         if not self.cases and set(self["tests"]) <= {"suite"}:
             raise BadSetting("burn_in_tests", "leaves nothing to run; a suite needs npu_health_burn_in_suite")
@@ -80,7 +82,11 @@ class BurnIn:
                 lines = _files.read(self["cases_file"], limit_mib=16).decode("utf-8-sig").splitlines()
             except ValueError as error:
                 raise BadSetting("burn_in_cases_file", f"names {self['cases_file']}: {error}") from None
-            names += [line.strip() for line in lines if line.strip() and not line.startswith("#")]
+            for line in lines:
+                name, _mark, chip = line.strip().partition(CHIP_MARK)
+                if name and not name.startswith("#"):
+                    names.append(name)
+                    self._first_chips.update({name: int(chip)} if chip.isdecimal() else {})
             if not names:
                 return []  # a list of failures with none in it, which must not mean everything
         bare = [name for name in names if not name.startswith("/")]
@@ -112,7 +118,7 @@ class BurnIn:
             "seconds": self.seconds,
             "memory_share": LEVELS[self["level"]][1],
             "dtypes": ["float32", "float16", *["bfloat16"] * has_bfloat16],
-            "limit": self.seconds + self["timeout"] + MARGIN,
+            "limit": START_UP + self.seconds + self["timeout"] + MARGIN,
         }
 
     def collectives_plan(self, groups: list[dict[str, Any]]) -> dict[str, Any]:
@@ -123,6 +129,7 @@ class BurnIn:
             **self._plan("suite"),
             "chips": list(range(chips)),
             "cases": self.cases,
+            "first_chips": {case: chip for case, chip in self._first_chips.items() if chip < chips},
             "command": self["suite_command"] or PYTEST,
             "timeout": self["case_timeout"],
             "workers": self["workers"] or chips,

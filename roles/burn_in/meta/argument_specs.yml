@@ -7,7 +7,7 @@ argument_specs:
     options:
       npu_health_burn_in_tests:
         description:
-          - The tests to run, in this order. One that fails skips the rest.
+          - The tests to run. Their order is fixed. One that fails skips the rest.
         type: list
         elements: str
         choices:

@@ -1,6 +1,12 @@
 ---
+- name: Refuse check mode
+  ansible.builtin.fail:
+    msg: A burn-in loads the chips, so it cannot run under --check.
+  when: ansible_check_mode
+  register: npu_health_result
+  tags: [always]
+
 - name: Burn in the host
-  when: not ansible_check_mode
   tags: [always]
   block:
     - name: Test the host by itself
