@@ -17,6 +17,7 @@ from controller import CLONE, Controller
 from sim import ssh
 from sim.host import SimHost
 
+CORE = "smi.*,mcu.responds,chip.health,chip.visible,pci.count,pci.responds,driver.paths,idle.processes,idle.containers"
 PING = "- {hosts: all, gather_facts: false, tasks: [{ansible.builtin.ping: {}}]}"
 
 
@@ -39,7 +40,8 @@ def main():
             stack.callback(host.close)
         inventory = controller.inventory({f"npu{n:03}": ssh.variables(host) for n, host in enumerate(hosts)})
         (controller.folder / "ping.yml").write_text(PING)
-        plays = {"ping": ["ping.yml"], "gate": [CLONE / "preflight.yml"]}
+        plays = {"ping": ["ping.yml"], "core": [CLONE / "preflight.yml", "-e", f"npu_health_select={CORE}"]}
+        plays["default"] = [CLONE / "preflight.yml"]
         seconds = {name: [] for name in plays}
         for turn in range(options.rounds):
             for name, arguments in plays.items():

@@ -1,10 +1,14 @@
 """What validate-modules would check if it ran offline: the documentation agrees with the code."""
 
 import json
+import re
 
 import pytest
 
+from controller import CLONE
 from plugins.module_utils._settings import INFO_OPTIONS, argument_spec, check_spec
+from plugins.plugin_utils._burn_in import options as burn_in_options
+from plugins.plugin_utils._options import Options
 
 SPECS = {"check": check_spec(), **{name: argument_spec(*options) for name, options in INFO_OPTIONS.items()}}
 
@@ -19,3 +23,11 @@ def test_options_are_documented_as_they_are(controller, module):
         name: {key: value for key, value in option.items() if key != "description"}
         for name, option in documented["doc"]["options"].items()
     } == SPECS[module]
+
+
+def test_no_documented_variable_is_taken_for_a_slip_of_another():
+    documented = re.findall(r"`((?:npu|force)_\w+)`", "".join(page.read_text() for page in CLONE.glob("docs/*.md")))
+    variables = dict.fromkeys(set(documented) - {"npu_health_profle"})
+    assert len(variables) > 80
+    for spec in (check_spec(), burn_in_options.spec()):
+        Options(spec, {}, variables, lambda value: value).refuse_misspelt()

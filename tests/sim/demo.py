@@ -1,6 +1,8 @@
 """Record the demo fleet anew. As root: PYTHONPATH=tests .venv/bin/python -m sim.demo"""
 
 import json
+import os
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -29,7 +31,9 @@ def main():
         FOLDER.mkdir(exist_ok=True)
         for name, host in hosts.items():
             recording = {"note": "From a simulated host, not from real hardware.", **host.check()["recording"]}
-            (FOLDER / f"{name}.json").write_text(json.dumps(recording, indent=1) + "\n")
+            # The simulated host shares these two with the machine that it runs on.
+            text = json.dumps(recording, indent=1).replace(sys.prefix, "/opt/venv")
+            (FOLDER / f"{name}.json").write_text(text.replace(os.uname().release, "5.10.0") + "\n")
 
 
 if __name__ == "__main__":

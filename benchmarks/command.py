@@ -1,0 +1,38 @@
+"""What the command npu-health costs beyond the tools that it calls, on a sound 16-chip host.
+
+.venv/bin/python benchmarks/command.py [PYTHON of the host]
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+CLONE = Path(__file__).parents[1]
+sys.path[:0] = [str(CLONE), str(CLONE / "tests")]
+
+from sim.host import SimHost
+
+PYTHON = (sys.argv[1:] or ["/usr/bin/python3"])[0]
+BUILD = "import sys; from plugins.module_utils._cli import packing as p; sys.stdout.buffer.write(p.zipapp(p.sources()))"
+# The process's own usage leaves its children's out, and includes the interpreter's start.
+MEASURE = """
+import atexit, re, resource, sys
+def show():
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read()).group(1))
+    print([usage.ru_utime + usage.ru_stime, peak / 1024])
+atexit.register(show)
+sys.path.insert(0, "/run/npu-health")
+sys.argv[1:] = ["--profile", "health"]
+from npu_health._cli.main import main
+main()
+"""
+
+with closing(SimHost("A3")) as host:
+    host.write("/run/npu-health", subprocess.check_output([PYTHON, "-c", BUILD], cwd=CLONE))
+    runs = [json.loads(host.run(PYTHON, "-I", "-c", MEASURE).splitlines()[-1]) for _ in range(21)]
+seconds, mebibytes = map(statistics.median, zip(*runs, strict=True))
+print(f"{seconds:.3f} CPU s, {mebibytes:.1f} MiB at most")
