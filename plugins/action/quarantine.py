@@ -7,7 +7,7 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils._model import READY, UNKNOWN, NotApplicable, Unseen, printable
-from ..module_utils._schedulers.base import ROLE
+from ..module_utils._schedulers.base import ROLE, is_only_busy
 from ..plugin_utils import _scheduling
 from ..plugin_utils._host_ranges import abridged
 from ..plugin_utils._options import Options
@@ -17,6 +17,7 @@ NO_FAULT = ("idle.", "host.", "scheduler.", "upgrade.")
 WORDS = {
     "taken": "taken",
     "released": "released",
+    "unflagged": "no longer marked faulty",
     "held": "still held",
     "held_by_others": "held by someone else, and left so",
     "absent": "not among its nodes (npu_health_node_name)",
@@ -56,7 +57,7 @@ class ActionModule(_scheduling.SchedulingAction):
                 troubles.append(
                     f"{done[scheduler]['refusal']}. If they are all faulty, raise npu_health_quarantine_share."
                 )
-        changed = any(one["taken"] or one["released"] for one in done.values())
+        changed = any(one["taken"] or one["released"] or one["unflagged"] for one in done.values())
         return {
             "changed": changed,
             "schedulers": done,
@@ -70,9 +71,13 @@ def _cause(result: Result) -> str | None:
         (finding["status"] == UNKNOWN, f"{event['check']}: {finding['subject']} {finding['message']}")
         for event in result["events"]
         for finding in event["findings"]
-        if finding["blocks"] and not event["check"].startswith(NO_FAULT) and "--become" not in finding["fix"]
+        if finding["blocks"] and not event["check"].startswith(NO_FAULT) and not _is_no_fault(finding)
     ]
     return min(causes, key=lambda cause: cause[0])[1] if causes else None
+
+
+def _is_no_fault(finding: dict[str, Any]) -> bool:
+    return "--become" in finding["fix"] or is_only_busy(finding)
 
 
 def _checks_run(result: Result) -> list[str]:

@@ -69,7 +69,7 @@ def test_the_command_line(equipped, arguments, status, words):
 def test_for_node_problem_detector(equipped):
     host = equipped
     host.hold()
-    assert call(host, "--hook", "npd") == (0, "the NPUs are sound\n")
+    assert call(host, "--hook", "npd") == (0, "no NPU fault\n")
     host.set_chip(3, health="Alarm")
     assert call(host, "--hook", "npd") == (1, "chip.health: NPU 3 chip 0 (0000:82:00.0) reports Alarm, expected OK\n")
     host.answer("npu-smi info", "")
@@ -161,6 +161,7 @@ def test_as_slurms_health_check(start, host, controller):
     host.sh("sed -i /HealthCheck/d /etc/slurm/slurm.conf; scontrol reconfigure")
     wait_for(lambda: "npu-health" not in host.programs() and "n1" in hook())
     host.sh("scontrol update NodeName=n2 State=DRAIN Reason=mine")
+    host.run(COMMAND, "--hook", "slurm", "--skip", "chip.health", env={"SLURMD_NODENAME": "n1"})
     host.answer("npu-smi info", "")
     assert "n1" in hook()
     host.set_chip(3, health="OK")

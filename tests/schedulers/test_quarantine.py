@@ -54,7 +54,7 @@ def test_kubernetes_conditions_rights_and_a_later_cordon(start, play, host):
 
     host.sh("kubectl uncordon n2; kubectl cordon n2")
     play("quarantine", dict.fromkeys(fleet, SOUND))
-    assert (list(cluster.drained()), condition("n1")) == (["n2"], ["True", "True"])
+    assert (list(cluster.drained()), condition("n1") + condition("n2")) == (["n2"], ["True"] * 4)
 
 
 def test_an_upgrade_drains_waits_and_releases(cluster, host, controller, make_host):

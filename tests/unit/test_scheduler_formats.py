@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.action import quarantine
 from plugins.module_utils._schedulers import base, kubernetes, slurm, slurm_memory
 
 MIB = 2**20
@@ -11,12 +12,12 @@ MIB = 2**20
     ("gres", "npus"), [("(null)", 0), ("npu:8", 8), ("gpu:2,npu:910b:4(S:0-1),npu:310p:2", 6), ("vnpu:4", 0)]
 )
 def test_slurm_gres(gres, npus):
-    assert slurm.parse_nodes(f"n1|idle|{gres}|none|\n")["n1"] == ("idle", True, None, npus)
+    assert slurm.parse_nodes(f"n1|idle|{gres}|none|\n")["n1"] == ("idle", True, None, npus, False)
 
 
 @given(st.text(st.characters(exclude_categories=("C", "Z")), min_size=1).filter(lambda text: not text.endswith("|")))
 def test_any_reason_is_read_back(reason):
-    assert slurm.parse_nodes(f"n1|down+drain|npu:8|{reason}|\n")["n1"] == ("down+drain", False, reason, 8)
+    assert slurm.parse_nodes(f"n1|down+drain|npu:8|{reason}|\n")["n1"] == ("down+drain", False, reason, 8, False)
 
 
 def test_a_jobs_chips():
@@ -63,3 +64,9 @@ def test_wrong_accounting(change, subjects):
         "TRESUsageInTot": "mem=0.59G",
     }
     assert [finding.subject for finding in slurm_memory.compare(tasks, {**row, **change}, 0.05)] == subjects
+
+
+@pytest.mark.parametrize(("message", "taken"), [("fails with -8020 (busy)", False), ("fails with -8010", True)])
+def test_a_chip_that_a_container_owns_is_no_cause(message, taken):
+    finding = {"subject": "npu-smi", "message": message, "fix": "", "status": "fail", "blocks": True}
+    assert bool(quarantine._cause({"events": [{"check": "smi.responds", "findings": [finding]}]})) == taken

@@ -1,6 +1,6 @@
 """The command as a timer or a scheduler's hook.
 
-Only a fault that was seen takes a node, and only a clean pass frees it.
+Only a fault that was seen takes a node, and only a run that nothing blocks frees it.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from .._check import Facts
 from .._host import Host
 from .._model import READY, UNKNOWN, Unseen
 from .._probes import driver, smi
-from .._schedulers.base import HOOK, settle
+from .._schedulers.base import HOOK, is_only_busy, settle
 from .._schedulers.slurm import Slurm
 from .._settings import HEALTH, Settings
 from . import output
@@ -36,14 +36,13 @@ def run(hook: str, options: dict[str, Any], configuration: dict[str, Any]) -> in
         output.replace(Path(configuration["textfile"]), output.metrics(result))
         return 0
     faults = _faults(result)
-    print(_cause(faults or output.blocking(result)) or "the NPUs are sound")
+    print(_cause(faults or output.blocking(result)) or "no NPU fault")
     return 1 if faults else 0 if result["verdict"] == READY else 2  # node-problem-detector's NonOK, OK and Unknown
 
 
 def _faults(result: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    """Error -8020 says that a container has the chip, which is being busy."""
     blocking = output.blocking(result)
-    return [(check, one) for check, one in blocking if one["status"] != UNKNOWN and "-8020" not in one["message"]]
+    return [(check, one) for check, one in blocking if one["status"] != UNKNOWN and not is_only_busy(one)]
 
 
 def _cause(faults: list[tuple[str, dict[str, Any]]]) -> str:
@@ -61,7 +60,9 @@ def _for_slurm(hook: str, settings: Settings, configuration: dict[str, Any]) -> 
     faults = _faults(result)
     if indexes and host:
         faults = _of_the_job(faults, indexes, Facts(Host(None, host.answers), settings))
-    passed: dict[str, list[str] | None] = {node: None} if result["verdict"] == READY and not indexes else {}
+    print(_cause(output.blocking(result)))
+    checks = [event["check"] for event in result["events"]]
+    passed: dict[str, list[str] | None] = {node: checks} if result["verdict"] == READY and not indexes else {}
     if faults or passed:
         try:
             share = (

@@ -70,7 +70,7 @@ def _typed(name: str, text: str) -> Any:
     readers: dict[str, Any] = {"int": int, "float": float, "str": str, "list": lambda words: words.split(",")}
     readers["bool"] = lambda word: {"true": True, "yes": True, "false": False, "no": False}[word.lower()]
     if not spec or spec["type"] not in readers or spec.get("elements") == "dict":
-        raise BadSetting(name, "is no setting that the command line takes")
+        raise BadSetting(name, "is no setting that the command line takes; names have no npu_health_ prefix here")
     try:
         return readers[spec["type"]](text)
     except (ValueError, KeyError):
@@ -98,10 +98,10 @@ def _run(arguments: argparse.Namespace) -> int:
             return hooks.run(arguments.hook, options, {**configuration, "textfile": arguments.textfile})
     settings = Settings.of(options)
     result, host = judge(settings, host)
+    print(json.dumps(result, indent=1) if arguments.json else output.table(result))
     if arguments.record and host:
         recording = _recording.dump(host, settings, _catalog.choose(settings))
         output.replace(Path(arguments.record), json.dumps(recording, indent=1) + "\n")
-    print(json.dumps(result, indent=1) if arguments.json else output.table(result))
     return output.exit_status(result)
 
 

@@ -80,6 +80,8 @@ def replace(path: Path, text: str) -> None:
     try:
         draft.write_text(text, "utf-8")
         draft.replace(path)
+    except OSError as error:
+        raise ValueError(f"{path} cannot be written: {error.strerror}") from None
     finally:
         if draft.exists():
             draft.unlink()

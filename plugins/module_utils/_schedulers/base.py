@@ -21,6 +21,7 @@ class Node(NamedTuple):
     usable: bool  # it could take work, if nobody held it
     held_for: str | None  # the reason for its drain or cordon
     npus: int | None
+    flagged: bool = False  # it bears our word that it is faulty, which outlasts an administrator's release
 
 
 class Scheduler:
@@ -39,6 +40,9 @@ class Scheduler:
         raise NotImplementedError
 
     def release(self, names: list[str]) -> None:
+        raise NotImplementedError
+
+    def unflag(self, names: list[str]) -> None:
         raise NotImplementedError
 
     def try_run(self, tool: str, *arguments: str, timeout: float | None = None) -> Output:
@@ -77,6 +81,11 @@ class Scheduler:
             time.sleep(POLL)
 
 
+def is_only_busy(finding: dict[str, Any]) -> bool:
+    """npu-smi fails with -8020 when a container has the chip."""
+    return "-8020" in finding["message"]
+
+
 def settle(
     scheduler: Scheduler,
     taker: str,
@@ -97,12 +106,13 @@ def settle(
     }
     release = [name for name, cause in ours.items() if name in passed and _clears(passed[name], cause)]
     take = [name for name in faulty if name in nodes and nodes[name].held_for is None]
-    allowed = max(int(share * len(nodes) + 1e-9), share > 0)
+    stale = [name for name in passed if taker == ROLE and name in nodes and nodes[name].flagged and name not in ours]
+    allowed = max(int(share * len(nodes) + 1e-9), 1 if share else 0)
     refusal = None
     if take and len(ours) - len(release) + len(take) > allowed:
         refusal = (
             f"{count(len(take), 'node')} would be taken beside the {len(ours) - len(release)} held already, "
-            f"and only {allowed} of {scheduler.name}'s {len(nodes)} may be, so none was"
+            f"and only {allowed} of {scheduler.name}'s {len(nodes)} may be, so none was: {', '.join(take[:10])}"
         )
         take = []
     by_reason = defaultdict(list)
@@ -113,9 +123,12 @@ def settle(
             scheduler.take(names, reason)
         if release:
             scheduler.release(release)
+        if stale:
+            scheduler.unflag(stale)
     return {
         "taken": take,
         "released": release,
+        "unflagged": stale,
         "held": sorted(set(ours) - set(release)),
         "held_by_others": [
             name

@@ -13,6 +13,8 @@ from .base import ROLE, Node, Scheduler
 MANAGER = "npu-health"
 ANNOTATION = "npu.health/held-for"
 CONDITION = "NPUHealthy"
+SOUND = {"status": "True", "reason": "ChecksPassed", "message": "npu.health found no fault"}
+NO_ANNOTATION = {"metadata": {"annotations": {ANNOTATION: None}}}
 # Whole chips. A vNPU's name goes on with its size, as in Ascend910-2c, and a share's with -memory.
 CHIPS = re.compile(r"huawei\.com/(?:npu|Ascend\d{3}[A-Za-z]*\d?[A-Z]?(?:-\d)?)")
 
@@ -27,7 +29,8 @@ def parse_node(item: dict[str, Any]) -> Node:
         ours = not any("f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {}) for entry in fields)
         held = (ours and metadata.get("annotations", {}).get(ANNOTATION)) or "cordoned by someone else"
     npus = sum(int(number) for name, number in status.get("allocatable", {}).items() if CHIPS.fullmatch(name))
-    return Node("Ready" if ready == "True" else "NotReady", ready == "True", held, npus)
+    flagged = any((one["type"], one["status"]) == (CONDITION, "False") for one in status.get("conditions", []))
+    return Node("Ready" if ready == "True" else "NotReady", ready == "True", held, npus, flagged)
 
 
 def uses_chips(pod: dict[str, Any]) -> bool:
@@ -64,25 +67,22 @@ class Kubernetes(Scheduler):
         return {pod["spec"].get("nodeName", "") for pod in pods if uses_chips(pod)}
 
     def take(self, names: list[str], reason: str) -> None:
-        self._patch(
-            names,
-            reason,
-            {"status": "False", "reason": "ChecksFailed", "message": reason} if reason.startswith(f"{ROLE}:") else None,
-        )
+        fault = {"status": "False", "reason": "ChecksFailed", "message": reason}
+        cordon = {"metadata": {"annotations": {ANNOTATION: reason}}, "spec": {"unschedulable": True}}
+        self._patch(names, cordon, fault if reason.startswith(f"{ROLE}:") else None)
 
     def release(self, names: list[str]) -> None:
-        self._patch(names, None, {"status": "True", "reason": "ChecksPassed", "message": "npu.health found no fault"})
+        self._patch(names, {**NO_ANNOTATION, "spec": {"unschedulable": None}}, SOUND)
 
-    def _patch(self, names: list[str], reason: str | None, condition: dict[str, str] | None) -> None:
+    def unflag(self, names: list[str]) -> None:
+        self._patch(names, NO_ANNOTATION, SOUND)
+
+    def _patch(self, names: list[str], change: dict[str, Any], condition: dict[str, str] | None) -> None:
         """A dry run first, so that a missing right to either patch leaves the node as it was."""
         command = ("patch", "nodes", *names, f"--field-manager={MANAGER}")
-        cordon = {
-            "metadata": {"annotations": {ANNOTATION: reason}},
-            "spec": {"unschedulable": True if reason else None},
-        }
-        self._kubectl(*command, "--dry-run=server", f"--patch={json.dumps(cordon)}")
+        self._kubectl(*command, "--dry-run=server", f"--patch={json.dumps(change)}")
         if condition:
             now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
             status = {"status": {"conditions": [{"type": CONDITION, "lastTransitionTime": now, **condition}]}}
             self._kubectl(*command, "--subresource=status", f"--patch={json.dumps(status)}")
-        self._kubectl(*command, f"--patch={json.dumps(cordon)}")
+        self._kubectl(*command, f"--patch={json.dumps(change)}")
