@@ -9,6 +9,7 @@ from typing import Any
 from ..module_utils._settings import BadSetting, check_spec
 from ..plugin_utils._options import Options
 from ..plugin_utils._publishing import PublishingAction, load
+from ..plugin_utils._report import Report
 from ..plugin_utils._results import Fleet
 
 
@@ -25,7 +26,8 @@ class ActionModule(PublishingAction):
         hosts = merged(_paths(options.given().get("reports")), options["duplicates"])
         if not hosts:
             raise BadSetting("reports", "names only reports with no host in them")
-        return self.publish_verdict(hosts, options)
+        result = self.publish(Report(hosts, afresh=True), options)
+        return {**result, "stop": options["enforce"] and result["counts"]["ready"] < len(hosts)}
 
 
 def _paths(patterns: list[str] | None) -> list[str]:

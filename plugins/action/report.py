@@ -10,6 +10,7 @@ from ..module_utils._settings import BadSetting, Settings, check_spec
 from ..plugin_utils import _inventory, _results, _unchecked
 from ..plugin_utils._options import Options
 from ..plugin_utils._publishing import PublishingAction
+from ..plugin_utils._report import Report
 from ..plugin_utils._results import Result
 
 
@@ -31,7 +32,7 @@ class ActionModule(PublishingAction):
                 hosts[host] = _unchecked.not_yet()
             else:
                 hosts[host] = _explained(variables["hostvars"].raw_get(host), result.get("msg"))
-        return self.publish(hosts, options, quietly=bool(later))
+        return self.publish(Report(hosts), options, quietly=bool(later))
 
 
 def _in_inventory_order(hosts: set[str], variables: dict[str, Any]) -> list[str]:

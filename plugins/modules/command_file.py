@@ -46,7 +46,7 @@ def main() -> None:
         {"path": {"type": "path", "required": True}}, add_file_common_args=True, supports_check_mode=True
     )
     path, files = Path(module.params["path"]), packing.sources()
-    changed = not (path.is_file() and path.read_bytes().endswith(packing.fingerprint(files)))
+    changed = not (path.is_file() and packing.fingerprint(files) in path.read_bytes())
     if changed and not module.check_mode:
         draft = Path(module.tmpdir, path.name)
         draft.write_bytes(packing.zipapp(files))

@@ -36,8 +36,8 @@ class Judged(NamedTuple):
     notes: list[str]  # where there was no majority to judge by
 
 
-def judge(hosts: Fleet) -> Judged:
-    """An earlier judgement, of a slice for example, is replaced."""
+def judge(hosts: Fleet, afresh: bool = False) -> Judged:
+    """What an earlier judgement found stands, since it may have seen more hosts, unless these are judged `afresh`."""
     models: dict[str, Fleet] = defaultdict(dict)
     for name, result in hosts.items():
         if result.get("facts"):
@@ -48,7 +48,10 @@ def judge(hosts: Fleet) -> Judged:
     for name, check, finding in [*flags, *_shared_addresses(hosts)]:
         if check in _rules(hosts[name])["checks"]:
             found[name][check].append(finding)
-    return Judged({name: _amended(result, found.get(name, {})) for name, result in hosts.items()}, notes)
+    return Judged(
+        {name: _amended(result, found.get(name, {}), FLEET_CHECKS if afresh else ()) for name, result in hosts.items()},
+        notes,
+    )
 
 
 def _rules(result: Result) -> dict[str, Any]:
@@ -56,11 +59,11 @@ def _rules(result: Result) -> dict[str, Any]:
     return rules
 
 
-def _amended(result: Result, found: dict[str, list[Finding]]) -> Result:
-    if not found and not any(event["check"] in FLEET_CHECKS for event in result["events"]):
+def _amended(result: Result, found: dict[str, list[Finding]], withdrawn: tuple[str, ...]) -> Result:
+    if not found and not any(event["check"] in withdrawn for event in result["events"]):
         return result
     outcomes = [Outcome(check, findings) for check, findings in found.items()]
-    return _results.amended(result, outcomes, Settings.of(_rules(result)), replacing=FLEET_CHECKS)
+    return _results.amended(result, outcomes, Settings.of(_rules(result)), replacing=withdrawn)
 
 
 def _within_model(model: str, hosts: Fleet, notes: list[str]) -> Flags:

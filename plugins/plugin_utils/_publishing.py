@@ -27,20 +27,14 @@ class PublishingAction(Action):
         finally:
             gc.enable()
 
-    def publish(self, hosts: Fleet, options: Options, quietly: bool = False) -> dict[str, Any]:
+    def publish(self, report: _report.Report, options: Options, quietly: bool = False) -> dict[str, Any]:
         """`quietly` is for a batch that others follow: the files are written in case the run ends here."""
-        report = _report.Report(hosts)
         if not quietly:
             Display().display(_summary.text(report))
         folder = self.write(options, _formats.files(report))
         Display().display(f"\nReports{' so far' * quietly}: {folder}/report.html, .json, .md, .xml, .prom")
         lists = {verdict: report.named(verdict) for verdict in _report.VERDICTS}
         return {"counts": report.counts, "hosts": lists, "report": str(folder / "report.json")}
-
-    def publish_verdict(self, hosts: Fleet, options: Options) -> dict[str, Any]:
-        """For a task on the controller that stands for the whole fleet."""
-        result = self.publish(hosts, options)
-        return {**result, "stop": options["enforce"] and result["counts"]["ready"] < len(hosts)}
 
 
 def load(option: str, path: str) -> Fleet:

@@ -24,8 +24,8 @@ def now() -> str:
 
 
 class Report:
-    def __init__(self, hosts: Fleet) -> None:
-        self.hosts, self.notes = _odd_one_out.judge(hosts)
+    def __init__(self, hosts: Fleet, afresh: bool = False) -> None:
+        self.hosts, self.notes = _odd_one_out.judge(hosts, afresh)
         self.generated_at = now()
         verdicts = Counter(result["verdict"] for result in self.hosts.values())
         self.counts = {verdict: verdicts[verdict] for verdict in VERDICTS}

@@ -132,7 +132,8 @@ def test_an_address_used_twice():
 def test_a_slices_judgement_is_replaced_by_the_whole_fleets():
     small = judged({"chips": 4})[0].hosts
     assert small["n0"]["verdict"] == "blocked"
-    whole = Report({**small, **{f"m{n}": results.result(number=n + 9, chips=4) for n in range(9)}}).hosts
+    assert Report({"n0": small["n0"]}).counts["blocked"] == 1, "a report on fewer hosts must not pass it"
+    whole = Report({**small, **{f"m{n}": results.result(number=n + 9, chips=4) for n in range(9)}}, afresh=True).hosts
     assert (whole["n0"]["verdict"], whole["n0"]["error_messages"]) == ("ready", [])
 
 

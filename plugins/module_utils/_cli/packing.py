@@ -39,7 +39,7 @@ def zipapp(files: dict[str, str]) -> bytes:
     archive = io.BytesIO()
     archive.write(f"#!{sys.executable} -I\n".encode())
     with zipfile.ZipFile(archive, "w") as application:
-        application.comment = fingerprint(files)
+        application.writestr("fingerprint", fingerprint(files))  # not as a comment, which Python 3.7 cannot import past
         for name, source in files.items():
             header = importlib.util.MAGIC_NUMBER + UNCHECKED_HASH.to_bytes(4, "little") + bytes(8)
             application.writestr(name, source)

@@ -118,7 +118,7 @@ class BurnIn:
             "seconds": self.seconds,
             "memory_share": LEVELS[self["level"]][1],
             "dtypes": ["float32", "float16", *["bfloat16"] * has_bfloat16],
-            "limit": START_UP + self.seconds + self["timeout"] + MARGIN,
+            "limit": self["timeout"] + self.seconds + START_UP + MARGIN,
         }
 
     def collectives_plan(self, groups: list[dict[str, Any]]) -> dict[str, Any]:
