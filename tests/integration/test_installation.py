@@ -56,12 +56,14 @@ def test_python_37_under_ansible_core_216(engines, tmp_path):
     engines.docker("train", "--device /dev/davinci0")
     host.set_chip(3, health="Alarm")
     host.hold(program="{{ 7*7 }}")
-    old = host.variables(python)
+    old, skip = host.variables(python), ["fleet.*", "upgrade.disk"]  # one host twice, whose free space varies
 
-    run = controller.preflight({"old": old, "job": {**old, "npu_health_profile": "job"}}, npu_health_record=True)
+    run = controller.preflight(
+        {"old": old, "job": {**old, "npu_health_profile": "job"}}, npu_health_record=True, npu_health_skip=skip
+    )
 
     for name, profile in (("old", "upgrade"), ("job", "job")):
-        assert controller.results()[name]["events"] == host.check(profile=profile)["events"]
+        assert controller.results()[name]["events"] == host.check(profile=profile, skip=skip)["events"]
     assert "({{ 7*7 }}, user root)" in run.stdout
     assert "(49," not in run.stdout
     for module, key in (("npu_smi_info", "chips"), ("lspci_info", "npus"), ("container_info", "containers")):

@@ -154,14 +154,16 @@ def test_a_recording_replays_to_the_same_result_with_no_host(make_host, sick, co
     hung = make_host("310P")
     hung.before("npu-smi info", "sleep 600")
     hosts = {"good": make_host("A3"), "sick": sick, "rack/hung": {**hung.variables(), "npu_health_command_timeout": 2}}
-    controller.preflight(hosts, npu_health_record=True, npu_health_idle_wait=1)
+    controller.preflight(hosts, npu_health_record=True, npu_health_idle_wait=1, npu_health_skip=["fleet.*"])
     live = controller.report()["hosts"]
     files = {name: controller.reports / "recordings" / f"{name.replace('/', '%2F')}.json" for name in hosts}
     assert "hunter2" not in files["sick"].read_text()
     assert json.loads(files["sick"].read_text())["format"] == 1
 
     replays = {name: {**UNREACHABLE, "npu_health_replay": str(file)} for name, file in files.items()}
-    controller.preflight({**replays, "relaxed": {**replays["sick"], "npu_health_profile": "plan"}})
+    controller.preflight(
+        {**replays, "relaxed": {**replays["sick"], "npu_health_profile": "plan"}}, npu_health_skip=["fleet.*"]
+    )
     replayed = controller.results()
     assert replayed.pop("relaxed").unsound == {"chip.health": "fail"}
     assert [result.pop("replayed") for result in replayed.values()] == [str(files[name]) for name in replayed]
@@ -249,7 +251,7 @@ def test_waivers_and_site_checks_from_the_inventory_and_in_a_replay(sick, contro
     )
     site_checks = [{"name": "scratch", "command": "test -d /absent", "severity": "warn"}]
     rules = {"npu_health_waivers": "waivers.yml", "npu_health_site_checks": site_checks}
-    run = controller.preflight({"a": sick, "b": sick}, npu_health_record=True, **rules)
+    run = controller.preflight({"a": sick, "b": sick}, npu_health_record=True, npu_health_skip=["fleet.*"], **rules)
     live = controller.results()
     assert controller.verdicts() == {"a": "ready", "b": "blocked"}
     assert live["a"].status("site.scratch") == "warn"
