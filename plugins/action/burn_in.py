@@ -74,6 +74,12 @@ class ActionModule(JobAction):
         self.labels = chips or [f"CPU worker {number}" for number in range(self.burn_in["workers"] or CPU_WORKERS)]
         self.run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
         self.details: dict[str, Any] = {"device": self.burn_in["device"], "run": self.run_id, "size": len(self.labels)}
+        # For the planner of the tests across hosts, which sees no other host's play or role variables.
+        self.details["settings"] = {
+            name: self.burn_in[name] for name in ("tests", "slow_share", "min_bandwidth", "port")
+        }
+        address = self.burn_in["address"] or self.variables.get("ansible_host", self.variables["inventory_hostname"])
+        self.details["settings"]["address"] = self._templar.template(address)
         outcomes = [self._device()]
         for test in burn_in_options.TESTS:
             if test in self.burn_in["tests"]:

@@ -39,11 +39,6 @@ class ActionModule(JobAction):
                 return self.start_job(name, self.burn_in.collectives_plan([dict(place)]))
             return self.finish_job(name)
 
-    def _own(self, host: str) -> burn_in_options.BurnIn:
-        return burn_in_options.BurnIn(
-            Options(burn_in_options.spec(), {}, self.variables["hostvars"][host], lambda value: value)
-        )
-
     def _rounds_so_far(self) -> list[Any]:
         last = self.variables["__npu_health_search"]
 
@@ -64,7 +59,7 @@ class ActionModule(JobAction):
         outcomes: dict[str, list[Outcome]] = defaultdict(list)
         groups, places = [], {}
         for alike in _by_model(tested):
-            burn_in = self._own(next(iter(alike)))
+            burn_in = next(iter(alike.values()))["burn_in"]["settings"]
             members = [host for host, result in alike.items() if result["verdict"] == READY] * (
                 "collectives" in burn_in["tests"]
             )
@@ -82,8 +77,8 @@ class ActionModule(JobAction):
         return {"rounds": rounds, "groups": groups, "places": places, "outcomes": plain}
 
     def _places(self, group: list[str], results: Fleet) -> dict[str, dict[str, Any]]:
-        leader = self._own(group[0])
-        address = leader["address"] or self.variables["hostvars"][group[0]].get("ansible_host", group[0])
+        leader = results[group[0]]["burn_in"]["settings"]
+        address = leader["address"]
         meet_at = f"tcp://{f'[{address}]' if ':' in address else address}:{leader['port']}"
         sizes = [results[host]["burn_in"]["size"] for host in group]
         return {

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._model import READY
-from ..module_utils._settings import check_spec
 from ..plugin_utils import _odd_one_out, _results, _rollout
 from ..plugin_utils._action import Action
 from ..plugin_utils._options import Options
@@ -27,9 +25,5 @@ class ActionModule(Action):
             states = {host: rollout.load(host) for host in variables["groups"]["all"] if host not in hosts}
             hosts.update({host: known for host, state in states.items() if (known := state.snapshot or state.result)})
         judged = _odd_one_out.judge(hosts).hosts
-        amended = {}
-        for name in batch:
-            if name in hosts and judged[name] is not hosts[name]:
-                own = Options(check_spec(), {}, variables["hostvars"][name], lambda value: value)
-                amended[name] = {**judged[name], "stop": judged[name]["verdict"] != READY and own["enforce"]}
-        return {"amended": amended}
+        changed = (name for name in batch if name in hosts and judged[name] is not hosts[name])
+        return {"amended": {name: _results.with_stop(judged[name]) for name in changed}}

@@ -32,8 +32,8 @@ class ActionModule(_scheduling.SchedulingAction):
         self.options, self.variables = options, variables
         options.given()
         self.require("quarantine_share", 0, 1)
-        results = self.results()
-        names = self.node_names(list(results))
+        results = self.results(variables["ansible_play_hosts_all"])
+        names = self.node_names(results)
         faulty = {names[host]: cause for host, result in results.items() if (cause := _cause(result))}
         passed = {names[host]: _checks_run(result) for host, result in results.items() if result["verdict"] == READY}
         done, troubles = {}, []

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from ..module_utils._model import READY, Finding, NotApplicable, Unseen, count, fail, warn
+from ..module_utils._model import Finding, NotApplicable, Unseen, count, fail, warn
 from ..module_utils._schedulers import ray_client
 from ..module_utils._schedulers.base import Node
-from ..module_utils._settings import BadSetting, Settings, check_spec
+from ..module_utils._settings import BadSetting, Settings
 from ..module_utils._verdict import Outcome
 from ..plugin_utils import _results, _scheduling
 from ..plugin_utils._options import Options
@@ -48,8 +48,8 @@ class ActionModule(_scheduling.SchedulingAction):
             ("slurm_memory_tolerance", 0, 1),
         ):
             self.require(option, low, high)
-        self.fleet = self.results()
-        self.names = self.node_names(list(self.fleet))
+        self.fleet = self.results(variables["ansible_play_hosts_all"])
+        self.names = self.node_names(self.fleet)
         judges: dict[str, Callable[[], Judgement]] = {
             name: self._ray if name == "ray" else partial(self._nodes, name) for name in options["schedulers"]
         }
@@ -70,10 +70,8 @@ class ActionModule(_scheduling.SchedulingAction):
             return [(host, Outcome(check, [error.finding])) for host in self.fleet]
 
     def _amended(self, host: str, outcomes: list[Outcome]) -> Result:
-        own = Options(check_spec(), {}, self.variables["hostvars"][host], lambda value: value)
         strict = self.fleet[host].get("fleet_rules", {}).get("strict", False)
-        result = _results.amended(self.fleet[host], outcomes, Settings(strict=strict))
-        return {**result, "stop": result["verdict"] != READY and own["enforce"]}
+        return _results.with_stop(_results.amended(self.fleet[host], outcomes, Settings(strict=strict)))
 
     def _healthy_chips(self, host: str) -> int | None:
         """A chip whose bad health does not block, as with a harmless warning, is one that jobs may have."""

@@ -17,7 +17,7 @@ class ActionModule(_scheduling.SchedulingAction):
     def act(self, options: Options, variables: dict[str, Any]) -> dict[str, Any]:
         """Never fails: the hosts that it names in `refused` are blocked by their gate."""
         self.options, self.variables = options, variables
-        names = self.node_names(variables["ansible_play_batch"])
+        names = self.node_names(self.results(variables["ansible_play_batch"]))
         try:
             return self._drain(names) if options["step"] == "drain" else self._release(names)
         except Unseen as error:

@@ -31,6 +31,7 @@ _list:
   elements: raw
 """
 
+from collections import ChainMap
 from typing import Any
 
 from ansible import context
@@ -53,7 +54,9 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if not hosts:
             return [NO_HOST if question == "hosts" else 1]
         # A play's keywords see no inventory variables, so the first host's stand for the fleet's.
-        options = Options(_rollout.spec(), {}, variables["hostvars"][hosts[0]], lambda value: value)
+        options = Options(
+            _rollout.spec(), {}, ChainMap(variables, variables["hostvars"][hosts[0]]), self._templar.template
+        )
         try:
             rollout = _rollout.Rollout(options)
             if question in ("hosts", "sizes"):

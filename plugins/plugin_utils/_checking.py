@@ -38,7 +38,10 @@ class CheckingAction(Action):
             result = self._ask_host(given, variables)
         if "recording" in result:
             _save_recording(result, _files.host_file(Path(options["report_dir"], "recordings").absolute(), host))
-        return {**result, "fleet_rules": _fleet_rules(settings), "checked_at": _report.now()}
+        # A task that runs once for the fleet sees no other host's play or role variables, so the result carries them.
+        node_name = self._templar.template(variables.get("npu_health_node_name"))
+        own = {"enforce": options["enforce"], **({"node_name": str(node_name)} if node_name else {})}
+        return {**result, "fleet_rules": {**_fleet_rules(settings), **own}, "checked_at": _report.now()}
 
     def _ask_host(self, given: dict[str, Any], variables: dict[str, Any]) -> Result:
         try:

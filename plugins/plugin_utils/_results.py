@@ -48,3 +48,8 @@ def combined(result: Result, later: Result, replacing: Collection[str] = ()) -> 
         "error_messages": errors,
         "events": [event for event in result["events"] if event["check"] not in replaced] + later["events"],
     }
+
+
+def with_stop(result: Result) -> Result:
+    """For a result that changed after its check."""
+    return {**result, "stop": result["verdict"] != READY and result.get("fleet_rules", {}).get("enforce", True)}

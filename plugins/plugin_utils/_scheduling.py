@@ -42,13 +42,12 @@ class SchedulingAction(Action):
     def drainable(self) -> list[str]:
         return [name for name in self.options["schedulers"] if name != "ray"]
 
-    def results(self) -> Fleet:
-        hosts = self.variables["ansible_play_hosts_all"]
+    def results(self, hosts: list[str]) -> Fleet:
         stored = _results.stored(self.variables, hosts)
         return {str(host): _results.essentials(stored[host]) for host in hosts if "verdict" in stored.get(host, ())}
 
-    def node_names(self, hosts: list[str]) -> dict[str, str]:
-        names = {host: str(self.variables["hostvars"][host].get("npu_health_node_name") or host) for host in hosts}
+    def node_names(self, results: Fleet) -> dict[str, str]:
+        names = {host: result.get("fleet_rules", {}).get("node_name", host) for host, result in results.items()}
         if len(set(names.values())) < len(names):
             raise BadSetting("npu_health_node_name", "is the same for two hosts")
         return names

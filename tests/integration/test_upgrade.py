@@ -156,3 +156,10 @@ def test_a_retry_with_a_limit_still_knows_the_odd_one_out(site, controller):
     site.run("--limit", "a")
     assert site.log == []
     assert controller.results()["a"].error.startswith("fleet.chips")
+
+
+def test_settings_given_as_play_variables(site, controller):
+    site.add("a")
+    settings = {"npu_health_target_driver": "{{ wanted }}", "npu_health_upgrade_tasks": "upgrade.yml", "wanted": TARGET}
+    run = controller.play(json.dumps([{"import_playbook": "npu.health.upgrade", "vars": settings}]), site.variables)
+    assert (run.returncode, site.log) == (0, ["a:upgrade"])
