@@ -167,6 +167,8 @@ def test_a_recording_replays_to_the_same_result_with_no_host(make_host, sick, co
     replayed = controller.results()
     assert replayed.pop("relaxed").unsound == {"chip.health": "fail"}
     assert [result.pop("replayed") for result in replayed.values()] == [str(files[name]) for name in replayed]
+    for result in (*replayed.values(), *live.values()):
+        del result["checked_at"]
     assert replayed == live
     assert {result["verdict"] for result in live.values()} == {"ready", "blocked"}
 

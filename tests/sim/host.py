@@ -78,7 +78,8 @@ class SimHost(Namespace):
         self.sh("mount -t tmpfs -o mode=755 sim /usr/lib/modules")
         self.write(f"{MODULES}/build/Makefile", "")
         self.write(f"{MODULES}/kernel/.keep", "")
-        self.add_tool("/usr/local/bin/dmesg")
+        self.add_tool("/usr/bin/dmesg.sim")
+        self.path("/usr/bin/dmesg.sim").replace(self.path("/usr/bin/dmesg"))
         self.answer("dmesg", "[    0.000000] Linux version 0\n")
 
     def install_driver(self):
