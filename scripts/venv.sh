@@ -7,8 +7,8 @@ venv() {
     shift
     wanted=$(echo "$*"; cat requirements*.txt)
     [ "$(cat "$folder/installed" 2>/dev/null)" = "$wanted" ] && return
-    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' || {
-        echo "This needs Python 3.10 or later as python3, or named in PYTHON." >&2
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
+        echo "This needs Python 3.11 or later as python3, or named in PYTHON." >&2
         exit 1
     }
     echo "Setting up $folder"
