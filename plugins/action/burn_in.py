@@ -61,6 +61,7 @@ class ActionModule(JobAction):
         return _results.amended(result, outcomes, Settings(strict=result.get("fleet_rules", {}).get("strict", False)))
 
     def _tested(self) -> Result:
+        self.burn_in.read_cases()
         result = self._gate(IDLE + STATE)
         if (
             any(event["findings"] for event in result["events"] if event["check"] in IDLE)

@@ -197,6 +197,7 @@ def test_a_suite(host_of, controller):
     host.write("/run/ops/test_ops.py", head + "".join(f"def {name}(): {body}\n" for name, body in bodies.items()))
     again = burn_in(controller, {"a": host}, cases_file=result["burn_in"]["failed_cases_file"], **settings)["a"]
     assert again.says("burn_in.suite") == "2 cases passed", "each runs where it failed, and a skip is no pass"
+    assert (again["verdict"], again.status("burn_in.after")) == ("ready", "pass")
 
 
 @pytest.mark.parametrize(("how", "lease"), [(signal.SIGINT, 3000), (signal.SIGKILL, 2)])

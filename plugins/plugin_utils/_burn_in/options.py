@@ -68,6 +68,10 @@ class BurnIn:
         if self.seconds is None:
             raise BadSetting("burn_in_seconds", "is not set; a soak needs its length")
         self._first_chips: dict[str, int] = {}
+        self.cases: list[str] = []
+
+    def read_cases(self) -> None:
+        """Only before the tests: the file of cases may be the list of failures, which they write anew."""
         self.cases = self._cases() if "suite" in self["tests"] else []
         if not self.cases and set(self["tests"]) <= {"suite"}:
             raise BadSetting("burn_in_tests", "leaves nothing to run; a suite needs npu_health_burn_in_suite")
