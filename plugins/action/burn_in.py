@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._model import READY, Finding, count, warn
-from ..module_utils._settings import INSTALL, JOB, BadSetting, Settings, check_spec
+from ..module_utils._settings import INSTALL, JOB, BadSetting, Settings
 from ..module_utils._verdict import Outcome
 from ..plugin_utils import _comparison, _files, _results, _unchecked
 from ..plugin_utils._burn_in import judging
@@ -47,15 +47,8 @@ class ActionModule(JobAction):
 
     def _gate(self, select: list[str]) -> Result:
         """A waiver, a severity or a recording cannot make a busy chip free."""
-        self.forget_connection()
-        arguments = {
-            "profile": JOB if self.burn_in["device"] == "npu" else INSTALL,
-            "select": select,
-            "skip": [],
-            "replay": "",
-        }
-        options = Options(check_spec(), arguments, self.variables, self._templar.template)
-        return _results.essentials(self.verdict(options, self.variables))
+        profile = JOB if self.burn_in["device"] == "npu" else INSTALL
+        return self.check_with(self.variables, profile=profile, select=select, skip=[], replay="")
 
     def _amended(self, result: Result, outcomes: list[Outcome]) -> Result:
         return _results.amended(result, outcomes, Settings(strict=result.get("fleet_rules", {}).get("strict", False)))

@@ -10,7 +10,7 @@ from ansible.utils.display import Display
 
 from ..module_utils import _versions
 from ..module_utils._model import READY, UNREACHABLE, excerpt, fail
-from ..module_utils._settings import HEALTH, PLAN, UPGRADE, Settings, check_spec
+from ..module_utils._settings import HEALTH, PLAN, UPGRADE, Settings
 from ..module_utils._verdict import Outcome
 from ..plugin_utils import _comparison, _results, _rollout, _unchecked
 from ..plugin_utils._checking import CheckingAction
@@ -50,10 +50,7 @@ class ActionModule(CheckingAction):
         return returned
 
     def _check(self, **arguments: Any) -> Result:
-        """These arguments win over any variable, so that no -e can soften a gate's profile."""
-        self.forget_connection()
-        options = Options(check_spec(), arguments, self.variables, self._templar.template)
-        return _results.essentials(self.verdict(options, self.variables))
+        return self.check_with(self.variables, **arguments)
 
     def _fail(self, result: Result) -> dict[str, Any]:
         self.state.stage, self.state.result = _rollout.FAILED, result

@@ -12,8 +12,8 @@ from ansible.utils.display import Display
 
 from ..module_utils import _catalog, _overview
 from ..module_utils._engine import Inspection
-from ..module_utils._settings import BadSetting, Settings
-from . import _files, _replay, _report, _site_rules, _unchecked
+from ..module_utils._settings import BadSetting, Settings, check_spec
+from . import _files, _replay, _report, _results, _site_rules, _unchecked
 from ._action import Action
 from ._options import Options
 from ._results import Result
@@ -42,6 +42,12 @@ class CheckingAction(Action):
         node_name = self._templar.template(variables.get("npu_health_node_name"))
         own = {"enforce": options["enforce"], **({"node_name": str(node_name)} if node_name else {})}
         return {**result, "fleet_rules": {**_fleet_rules(settings), **own}, "checked_at": _report.now()}
+
+    def check_with(self, variables: dict[str, Any], **arguments: Any) -> Result:
+        """A check within a longer task. Its arguments win over any variable, so that no -e can soften it."""
+        self.forget_connection()
+        options = Options(check_spec(), arguments, variables, self._templar.template)
+        return _results.essentials(self.verdict(options, variables))
 
     def _ask_host(self, given: dict[str, Any], variables: dict[str, Any]) -> Result:
         try:
