@@ -1,6 +1,6 @@
 """What the command npu-health costs beyond the tools that it calls, on a sound 16-chip host.
 
-.venv/bin/python benchmarks/command.py [PYTHON of the host]
+scripts/benchmark command [PYTHON of the host]
 """
 
 import json
@@ -8,27 +8,22 @@ import statistics
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
-CLONE = Path(__file__).parents[1]
-sys.path[:0] = [str(CLONE), str(CLONE / "tests")]
-
+from controller import CLONE
 from sim.host import SimHost
 
 PYTHON = (sys.argv[1:] or ["/usr/bin/python3"])[0]
 BUILD = "import sys; from plugins.module_utils._cli import packing as p; sys.stdout.buffer.write(p.zipapp(p.sources()))"
 # The process's own usage leaves its children's out, and includes the interpreter's start.
 MEASURE = """
-import atexit, re, resource, sys
+import atexit, re, resource, runpy, sys
 def show():
     usage = resource.getrusage(resource.RUSAGE_SELF)
     peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read()).group(1))
     print([usage.ru_utime + usage.ru_stime, peak / 1024])
 atexit.register(show)
-sys.path.insert(0, "/run/npu-health")
 sys.argv[1:] = ["--profile", "health"]
-from npu_health._cli.main import main
-main()
+runpy.run_path("/run/npu-health", run_name="__main__")
 """
 
 with closing(SimHost("A3")) as host:

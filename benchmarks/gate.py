@@ -1,65 +1,136 @@
-"""The CPU cost of the whole playbook against a one-task ping play, on simulated hosts over real ssh.
-
-As root: .venv/bin/python benchmarks/gate.py [--hosts 20] [--rounds 5] [--pipelining]
-"""
+"""The gate against the floor, a play with one ping task, and against ascend-deployer. As root."""
 
 import argparse
-import statistics
+import json
 import sys
-import tempfile
-from contextlib import ExitStack, redirect_stdout
-from io import StringIO
-from pathlib import Path
+from contextlib import ExitStack
+from functools import partial
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("", "tests")]
-
-from controller import CLONE, Controller
-from sim import ssh
-from sim.host import SimHost
+import peer
+from bench import Bench, interleaved
+from controller import CLONE
+from sim.engines import Engines
+from sim.namespace import HERE, wait_for
 
 CORE = "smi.*,mcu.responds,chip.health,chip.visible,pci.count,pci.responds,driver.paths,idle.processes,idle.containers"
 PING = "- {hosts: all, gather_facts: false, tasks: [{ansible.builtin.ping: {}}]}"
 
 
-def machine_cpu_seconds():
-    """The hosts' work counts too, and they are not our children. So keep the machine otherwise idle."""
-    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
-    return (user + nice + system) / 100
+def plays(bench, inventory, *names):
+    (bench.folder / "ping.yml").write_text(PING)
+    arguments = {
+        "floor": ["ping.yml"],
+        "core": [CLONE / "preflight.yml", "-e", f"npu_health_select={CORE}"],
+        "default": [CLONE / "preflight.yml"],
+    }
+    playbook = bench.controller.programs / "ansible-playbook"
+    return {name: partial(bench.measure, [playbook, *arguments[name], "-i", inventory]) for name in names}
+
+
+def fleet(bench, options):
+    """The core checks and the default profile against the floor."""
+    inventory = bench.grow_to(options.hosts or 100)
+    costs = interleaved(plays(bench, inventory, "floor", "core", "default"), options.rounds)
+    for name in ("core", "default"):
+        print(f"  {name}: {costs[name].cpu / costs['floor'].cpu:.2f} x the floor")
+
+
+def against_the_peer(bench, options):
+    """The core checks against ascend-deployer's."""
+    inventory = bench.grow_to(options.hosts or 20)
+    runs = {**plays(bench, inventory, "floor", "core"), "ascend-deployer": peer.prepare(bench, inventory)}
+    costs = interleaved(runs, options.rounds)
+    print(f"  the gate is {costs['ascend-deployer'].cpu / costs['core'].cpu:.1f} times faster")
+
+
+def both_see_a_fault(bench, _options):
+    """That the two gates which are timed do check: each has to name a chip that is not OK."""
+    inventory = bench.grow_to(1)
+    bench.hosts["npu0000"].set_chip(3, health="Alarm")
+    runs = {"reports Alarm": plays(bench, inventory, "core")["core"], "health of card": peer.prepare(bench, inventory)}
+    for words, run in runs.items():
+        run(succeeds=False)
+        if words not in bench.output:
+            raise SystemExit(bench.output)
+        print(f"  blocked with '{words}'")
+
+
+def latency(bench, options):
+    """One host whose vendor commands take 1 s each."""
+    inventory = bench.grow_to(1)
+    bench.hosts["npu0000"].write("/run/sim/every-call.sh", "sleep 1")
+    costs = interleaved(plays(bench, inventory, "floor", "core"), 3 * options.rounds)
+    print(f"  {costs['core'].wall - costs['floor'].wall:.2f} s of wall time above the floor")
+
+
+def growth(bench, options):
+    """The default profile on ten times the hosts, once each."""
+    sizes = [(options.hosts or 100) * factor for factor in (1, 10)]
+    runs = {f"{size} hosts": plays(bench, bench.grow_to(size), "default")["default"] for size in sizes}
+    small, large = interleaved(runs, 1).values()
+    print("  CPU time grows {:.1f} times, wall time {:.1f}, the largest process {:.1f}".format(*_ratios(large, small)))
+
+
+def load(bench, options):
+    """The default profile's checks, without Ansible, on a host with more and more processes and containers."""
+    last = bench.enter_context(ExitStack())
+    bench.grow_to(1)
+    (host,) = bench.hosts.values()
+    engines = Engines(host)
+    last.callback(engines.remove_cgroups)
+    engines.start_docker()
+    (bench.folder / "request").write_text(json.dumps({"uid": None, "settings": {}}))
+    check = partial(
+        bench.measure, [*host.enter, "sh", "-c", f"{sys.executable} {HERE}/inspect_host.py <{bench.folder}/request"]
+    )
+
+    def look(processes, containers):
+        interleaved({f"{processes} + {containers} containers": check}, options.rounds)
+        asked = json.loads(bench.output)["recording"]["answers"]
+        print(f"    {sum(question.startswith('run ') for question in asked)} commands")
+
+    def add_processes(number):
+        wanted = host.programs().count("sleep") + number
+        host.start(f"for _ in $(seq {number}); do sleep 3600 & done; wait")
+        wait_for(lambda: host.programs().count("sleep") >= wanted, 300)
+
+    add_processes(1000)
+    for first, end in ((0, 10), (10, 100)):
+        for number in range(first, end):
+            engines.docker(f"web{number}", command="sleep 3600")
+        look(1000, end)
+    add_processes(9000)
+    look(10000, 100)
+
+
+def _ratios(cost, base):
+    return [one / other for one, other in zip(cost, base, strict=True)]
+
+
+PARTS = {
+    "fleet": fleet,
+    "fault": both_see_a_fault,
+    "peer": against_the_peer,
+    "latency": latency,
+    "growth": growth,
+    "load": load,
+}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hosts", type=int, default=20)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--pipelining", action="store_true")
+    parser = argparse.ArgumentParser(prog="scripts/benchmark gate", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; by default all")
+    parser.add_argument("--hosts", type=int, help="instead of the part's own number")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--forks", type=int, default=20)
+    parser.add_argument("--no-pipelining", action="store_true")
     options = parser.parse_args()
-    with ExitStack() as stack:
-        controller = Controller(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        hosts = [SimHost(subnet=n) for n in range(options.hosts)]
-        for host in hosts:
-            stack.callback(host.close)
-        inventory = controller.inventory({f"npu{n:03}": ssh.variables(host) for n, host in enumerate(hosts)})
-        (controller.folder / "ping.yml").write_text(PING)
-        plays = {"ping": ["ping.yml"], "core": [CLONE / "preflight.yml", "-e", f"npu_health_select={CORE}"]}
-        plays["default"] = [CLONE / "preflight.yml"]
-        seconds = {name: [] for name in plays}
-        for turn in range(options.rounds):
-            for name, arguments in plays.items():
-                # A folder of its own, so that no run finds the ssh connections of the last.
-                environment = {
-                    "ANSIBLE_SSH_CONTROL_PATH_DIR": str(controller.folder / f"{name[:4]}{turn}"),
-                    "ANSIBLE_PIPELINING": str(options.pipelining),
-                }
-                before = machine_cpu_seconds()
-                with redirect_stdout(StringIO()):
-                    run = controller.run("ansible-playbook", *arguments, "-i", inventory, **environment)
-                seconds[name].append(machine_cpu_seconds() - before)
-                if run.returncode:
-                    raise SystemExit(run.stdout)
-    floor = statistics.median(seconds["ping"])
-    for name, values in seconds.items():
-        median = statistics.median(values)
-        print(f"{name:8} {median:6.1f} CPU s ({min(values):.1f} to {max(values):.1f})  {median / floor:.2f} x ping")
+    if unknown := set(options.parts) - PARTS.keys():
+        parser.error(f"there is no part {', '.join(unknown)}")
+    for name in options.parts or PARTS:
+        print(f"{name}: {PARTS[name].__doc__}", flush=True)
+        with Bench(not options.no_pipelining, options.forks) as bench:
+            PARTS[name](bench, options)
 
 
 if __name__ == "__main__":

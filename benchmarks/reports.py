@@ -1,6 +1,6 @@
 """Time and memory of merge.yml on ten slices of hosts with 16 chips each, every report file included.
 
-.venv/bin/python benchmarks/reports.py [FOLDER to keep the last reports in]
+scripts/benchmark reports [FOLDER to keep the last reports in]
 """
 
 import os
@@ -10,8 +10,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("", "tests")]
 
 from controller import CLONE, Controller
 
@@ -32,7 +30,7 @@ for size in (500, 1500, 5000):
         subprocess.run(
             [sys.executable, "-c", SLICES, str(size)],
             cwd=folder,
-            env={"PYTHONPATH": ":".join(sys.path[:2])},
+            env={"PYTHONPATH": os.environ["PYTHONPATH"]},
             check=True,
         )
         command = [

@@ -1,15 +1,11 @@
 """The job profile on a sound 16-chip host whose vendor tools take 0.5 s a call, against each tool's own total.
 
-.venv/bin/python benchmarks/slow_tools.py
+scripts/benchmark slow_tools
 """
 
-import sys
 import time
 from collections import Counter
 from contextlib import closing
-from pathlib import Path
-
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("", "tests")]
 
 from sim.host import SimHost
 

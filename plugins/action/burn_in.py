@@ -10,7 +10,7 @@ from typing import Any
 from ..module_utils._model import READY, Finding, count, warn
 from ..module_utils._settings import INSTALL, JOB, BadSetting, Settings
 from ..module_utils._verdict import Outcome
-from ..plugin_utils import _comparison, _files, _results, _unchecked
+from ..plugin_utils import _comparison, _inventory, _results, _unchecked
 from ..plugin_utils._burn_in import judging
 from ..plugin_utils._burn_in import options as burn_in_options
 from ..plugin_utils._burn_in.pairing import Search, Trial
@@ -116,7 +116,7 @@ class ActionModule(JobAction):
             listed[runs[0]["outcome"]].append({"case": case["case"], "runs": runs})
         failed = (case for case in cases if case["runs"][0]["outcome"] in ("failed", "timed_out"))
         names = "".join(f"{case['case']}{burn_in_options.CHIP_MARK}{case['runs'][0]['chip']}\n" for case in failed)
-        file = _files.host_file(Path("burn-in"), self.variables["inventory_hostname"]).with_suffix(".failed.txt")
+        file = _inventory.host_file(Path("burn-in"), self.variables["inventory_hostname"]).with_suffix(".failed.txt")
         self.details["failed_cases_file"] = str(self.write(self.options, [(str(file), names)]) / file)
         findings = judging.job_failure(status) + list(judging.suite_findings(cases, self.labels))
         return Outcome("burn_in.suite", findings, f"{count(len(listed['passed']), 'case')} passed")

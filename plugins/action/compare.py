@@ -24,7 +24,7 @@ class ActionModule(Action):
         return {"before": {"type": "path"}, "after": {"type": "path"}, **shared}
 
     def act(self, options: Options, variables: dict[str, Any]) -> dict[str, Any]:
-        target = Settings(target_driver=options.given().get("target_driver")).target_driver
+        target = Settings.of(options.given()).target_driver
         for side in ("before", "after"):
             if not options[side]:
                 raise BadSetting(side, "is not set; it has to name a report")

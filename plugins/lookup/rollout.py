@@ -41,9 +41,8 @@ from ansible.utils.display import Display
 
 from ..module_utils._settings import BadSetting
 from ..plugin_utils import _inventory, _rollout
+from ..plugin_utils._inventory import NO_HOST
 from ..plugin_utils._options import Options
-
-NO_HOST = "!all"
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]

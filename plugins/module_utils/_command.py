@@ -9,6 +9,7 @@ import os
 import selectors
 import signal
 import subprocess
+import threading
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -18,6 +19,9 @@ from . import _procfs
 MAX_BYTES = 16 * 1024 * 1024
 KILL_GRACE = 1.0
 POLL = 0.05
+
+_running: set[Command] = set()
+_starting = threading.RLock()
 
 
 class Output(NamedTuple):
@@ -32,16 +36,18 @@ class Aborted(Exception):
 
 class Command:
     def __init__(self, argv: list[str], environment: dict[str, str], inherited: tuple[int, ...] = ()) -> None:
-        self._process = subprocess.Popen(
-            argv,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-            pass_fds=inherited,
-        )
-        self.session = self._process.pid
+        with _starting:
+            self._process = subprocess.Popen(
+                argv,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+                pass_fds=inherited,
+            )
+            self.session = self._process.pid
+            _running.add(self)
 
     def finish(self, timeout: float) -> Output:
         end = time.monotonic() + timeout
@@ -50,16 +56,18 @@ class Command:
                 stdout, stderr = self._read(end)
                 status = self._process.wait(max(end - time.monotonic(), 0))
             except (TimeoutError, subprocess.TimeoutExpired):
-                raise Aborted(f"gave no answer within {round(timeout, 1):g} s and {self._kill()}") from None
+                raise Aborted(f"gave no answer within {round(timeout, 1):g} s and {self.kill()}") from None
             except OverflowError:
-                raise Aborted(f"printed more than {MAX_BYTES >> 20} MiB and {self._kill()}") from None
+                raise Aborted(f"printed more than {MAX_BYTES >> 20} MiB and {self.kill()}") from None
+            finally:
+                _running.discard(self)
         with suppress(OSError):
             os.killpg(self.session, signal.SIGKILL)  # whatever it left running
         return Output(status, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
 
     def _read(self, end: float) -> tuple[bytearray, bytearray]:
         stdout, stderr = bytearray(), bytearray()
-        with selectors.DefaultSelector() as pipes:
+        with selectors.PollSelector() as pipes:
             pipes.register(self._process.stdout, selectors.EVENT_READ, stdout)  # type: ignore[arg-type]
             pipes.register(self._process.stderr, selectors.EVENT_READ, stderr)  # type: ignore[arg-type]
             while pipes.get_map():
@@ -78,7 +86,7 @@ class Command:
                     raise TimeoutError
         return stdout, stderr
 
-    def _kill(self) -> str:
+    def kill(self) -> str:
         """Kill the command with its children, and say how that went."""
         family = _procfs.family(self.session)
         with suppress(OSError):
@@ -95,3 +103,18 @@ class Command:
             if time.monotonic() > end:
                 return f"cannot be killed (pid {', '.join(survivors)})"
             time.sleep(POLL / 5)
+
+
+def end_with_this_process() -> None:
+    """Commands have sessions of their own, so a signal that ends us would leave them running."""
+
+    def end(number: int, _frame: object) -> None:
+        with _starting:
+            for command in list(_running):
+                command.kill()
+            signal.signal(number, signal.SIG_DFL)
+            os.kill(os.getpid(), number)
+
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, end)

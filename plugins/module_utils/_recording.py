@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from typing import Any, Sequence
 
 from ._catalog import choose_for_fleet
@@ -11,6 +10,7 @@ from ._host import Host
 from ._settings import Settings
 
 FORMAT = 1
+MAX_MIB = 64
 ERROR_KEYS = ("error", "subject", "message", "fix")
 
 
@@ -19,7 +19,7 @@ def dump(host: Host, settings: Settings, checks: Sequence[Check]) -> dict[str, A
     programs_only = [{**site, "command": site["command"][:1]} for site in settings.site_checks or []]
     return {
         "format": FORMAT,
-        "settings": {**asdict(settings), "site_checks": programs_only},
+        "settings": {**settings._asdict(), "site_checks": programs_only},
         "checks": [check.id for check in checks] + choose_for_fleet(settings),
         "answers": dict(sorted(host.answers.items())),
     }

@@ -3,12 +3,34 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 UPGRADE, PLAN, INSTALL, JOB, HEALTH = PROFILES = ("upgrade", "plan", "install", "job", "health")
 DAY = 86400
 HUGE = 10**12
+RANGES = {
+    "npu_num": (-1, 1024),
+    "command_timeout": (0.1, DAY),
+    "deadline": (0.1, DAY),
+    "idle_wait": (0, DAY),
+    "temperature_warn": (0, 200),
+    "temperature_fail": (0, 200),
+    "ecc_double_bit_fail": (1, HUGE),
+    "ecc_single_bit_warn": (1, HUGE),
+    "isolated_pages_warn": (1, HUGE),
+    "isolated_pages_fail": (1, HUGE),
+    "hccs_errors_warn": (1, HUGE),
+    "idle_memory_mb": (0, HUGE),
+    "pci_min_speed": (0, 1000),
+    "pci_min_width": (1, 32),
+    "aer_correctable_warn": (1, HUGE),
+    "kernel_log_hours": (0, HUGE),
+    "min_free_mb": (0, HUGE),
+    "port_min_speed": (1, HUGE),
+    "link_flaps_fail": (1, HUGE),
+    "optical_snr_warn": (0, 100),
+    "hccl_port": (1024, 65520),
+}
 INFO_OPTIONS = {
     "npu_smi_info": ("command_timeout", "deadline", "profile", "force_upgrade_npu"),
     "lspci_info": ("command_timeout", "deadline", "npu_num"),
@@ -23,21 +45,18 @@ class BadSetting(ValueError):
         self.problem = problem
 
 
-def _between(low: float, high: float, default: float | None) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
+class Settings(NamedTuple):
+    """No dataclass, since making one would take a tenth of the command's whole time."""
 
-
-@dataclass(frozen=True)
-class Settings:
-    npu_num: int | None = _between(-1, 1024, default=None)
+    npu_num: int | None = None
     force_upgrade_npu: bool = False
-    profile: str = field(default=UPGRADE, metadata={"choices": list(PROFILES)})
+    profile: str = UPGRADE
     select: list[str] | None = None
     skip: list[str] | None = None
     strict: bool = False
-    command_timeout: float = _between(0.1, DAY, default=30)
-    deadline: float = _between(0.1, DAY, default=120)
-    idle_wait: float = _between(0, DAY, default=10)
+    command_timeout: float = 30
+    deadline: float = 120
+    idle_wait: float = 10
 
     target_driver: str | None = None
     required_ports: list[str] | None = None
@@ -46,66 +65,75 @@ class Settings:
 
     # The action plugin checks these three, and hands them over in one form.
     severity: dict[str, str] | None = None
-    waivers: list[dict[str, Any]] | None = field(default=None, metadata={"type": "raw"})
+    waivers: list[dict[str, Any]] | None = None
     site_checks: list[dict[str, Any]] | None = None
 
-    temperature_warn: int = _between(0, 200, default=90)
-    temperature_fail: int | None = _between(0, 200, default=None)
-    ecc_double_bit_fail: int = _between(1, HUGE, default=1)
-    ecc_single_bit_warn: int | None = _between(1, HUGE, default=None)
-    isolated_pages_warn: int = _between(1, HUGE, default=16)
-    isolated_pages_fail: int = _between(1, HUGE, default=64)
-    hccs_errors_warn: int | None = _between(1, HUGE, default=None)
-    idle_memory_mb: int = _between(0, HUGE, default=6144)
-    pci_min_speed: float | None = _between(0, 1000, default=None)
-    pci_min_width: int | None = _between(1, 32, default=None)
-    aer_correctable_warn: int = _between(1, HUGE, default=100)
-    kernel_log_hours: float = _between(0, HUGE, default=24)
-    min_free_mb: int = _between(0, HUGE, default=300)
-    port_min_speed: int | None = _between(1, HUGE, default=None)
-    link_flaps_fail: int = _between(1, HUGE, default=5)
-    optical_snr_warn: float = _between(0, 100, default=20)
-    hccl_port: int = _between(1024, 65520, default=60000)
-
-    def __post_init__(self) -> None:
-        for option in fields(self):
-            value = getattr(self, option.name)
-            if "choices" in option.metadata and value not in option.metadata["choices"]:
-                raise BadSetting(option.name, f"is '{value}', expected one of {', '.join(option.metadata['choices'])}")
-            if "range" in option.metadata and value is not None:
-                low, high = option.metadata["range"]
-                if isinstance(value, bool) or not low <= value <= high:
-                    raise BadSetting(option.name, f"is {value}, expected a number from {low} to {high}")
-        if self.target_driver is not None and not re.fullmatch(r"\d+\.\d+(\.\w+)*", self.target_driver):
-            raise BadSetting("target_driver", f"is '{self.target_driver}', expected a version such as 25.2.0")
-        for port in self.required_ports or []:
-            if not re.fullmatch(r"all|[0-9]{1,4}", port.strip().lower()):
-                raise BadSetting("required_ports", f"has '{port}', expected 'all' or physical chip ids")
+    temperature_warn: int = 90
+    temperature_fail: int | None = None
+    ecc_double_bit_fail: int = 1
+    ecc_single_bit_warn: int | None = None
+    isolated_pages_warn: int = 16
+    isolated_pages_fail: int = 64
+    hccs_errors_warn: int | None = None
+    idle_memory_mb: int = 6144
+    pci_min_speed: float | None = None
+    pci_min_width: int | None = None
+    aer_correctable_warn: int = 100
+    kernel_log_hours: float = 24
+    min_free_mb: int = 300
+    port_min_speed: int | None = None
+    link_flaps_fail: int = 5
+    optical_snr_warn: float = 20
+    hccl_port: int = 60000
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> Settings:
-        """The settings among `options`, which already have the right types."""
-        return cls(**{name: options[name] for name in cls.__annotations__ if options.get(name) is not None})
+        """The settings among `options`, which already have the right types. Raises BadSetting."""
+        settings = cls(**{name: options[name] for name in cls._fields if options.get(name) is not None})
+        _validate(settings)
+        return settings
 
     @property
     def before_upgrade(self) -> bool:
         return self.profile in (UPGRADE, PLAN, INSTALL)
 
 
+def _validate(settings: Settings) -> None:
+    if settings.profile not in PROFILES:
+        raise BadSetting("profile", f"is '{settings.profile}', expected one of {', '.join(PROFILES)}")
+    for name, (low, high) in RANGES.items():
+        if getattr(settings, name) is not None:
+            require_between(name, getattr(settings, name), low, high)
+    if settings.target_driver is not None and not re.fullmatch(r"\d+\.\d+(\.\w+)*", settings.target_driver):
+        raise BadSetting("target_driver", f"is '{settings.target_driver}', expected a version such as 25.2.0")
+    for port in settings.required_ports or []:
+        if not re.fullmatch(r"all|[0-9]{1,4}", port.strip().lower()):
+            raise BadSetting("required_ports", f"has '{port}', expected 'all' or physical chip ids")
+
+
+def require_between(option: str, value: float, low: float, high: float) -> None:
+    if isinstance(value, bool) or not low <= value <= high:
+        raise BadSetting(option, f"is {value}, expected a number from {low} to {high}")
+
+
 def argument_spec(*names: str) -> dict[str, dict[str, Any]]:
     """The named settings, or all, as Ansible module options."""
-    spec = {}
-    for option in fields(Settings):
-        kind, _bracket, inner = str(option.type).split(" | ", 1)[0].partition("[")
-        entry: dict[str, Any] = {"type": option.metadata.get("type", kind)}
-        if entry["type"] == "list":
-            entry["elements"] = inner.partition("[")[0].rstrip("]")
-        if option.default is not None:
-            entry["default"] = option.default
-        if "choices" in option.metadata:
-            entry["choices"] = option.metadata["choices"]
-        spec[option.name] = entry
-    return {name: spec[name] for name in names or spec}
+    return {name: _option(name) for name in names or Settings._fields}
+
+
+def _option(name: str) -> dict[str, Any]:
+    if name == "waivers":
+        return {"type": "raw"}  # a list, or the path of a file
+    annotation = Settings.__annotations__[name].__forward_arg__
+    kind, *inner = re.findall(r"\w+", annotation)
+    option = {"type": kind}
+    if kind == "list":
+        option["elements"] = inner[0]
+    if Settings._field_defaults[name] is not None:
+        option["default"] = Settings._field_defaults[name]
+    if name == "profile":
+        option["choices"] = list(PROFILES)
+    return option
 
 
 def check_spec() -> dict[str, dict[str, Any]]:

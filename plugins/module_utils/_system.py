@@ -12,18 +12,19 @@ import json
 import os
 import pwd
 import re
-import shutil
-import socket
 import stat
 import sys
 import threading
 import time
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from . import _procfs
+from . import _procfs, _trust
 from ._command import MAX_BYTES, Aborted, Command
 from ._model import Unseen
+
+if TYPE_CHECKING:
+    import socket
 
 SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 FILE_KINDS = {stat.S_IFDIR: "directory", stat.S_IFREG: "file", stat.S_IFCHR: "device", stat.S_IFSOCK: "socket"}
@@ -37,6 +38,14 @@ def out_of_time() -> Unseen:
     )
 
 
+def _environment(libraries: tuple[str, ...]) -> dict[str, str]:
+    """A tool finds its own helpers and libraries only where we would look ourselves."""
+    inherited = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    paths = {"PATH": _trust.joined(os.get_exec_path()), "LD_LIBRARY_PATH": _trust.joined([*inherited, *libraries])}
+    # An empty search path would stand for the current folder.
+    return {name: value for name, value in {**os.environ, **paths, "LC_ALL": "C"}.items() if value or name not in paths}
+
+
 class System:
     def __init__(self, command_timeout: float, deadline: float, inherited: tuple[int, ...] = ()) -> None:
         self._inherited = inherited  # descriptors that the tools get
@@ -44,6 +53,7 @@ class System:
         self._end = time.monotonic() + deadline
         self._turns: dict[str, threading.Lock] = {}
         self._stuck: dict[str, Unseen] = {}
+        self._environments: dict[tuple[str, tuple[str, ...]], dict[str, str]] = {}
         self._starting = threading.Lock()
         self._sessions: set[int] = set()
 
@@ -55,16 +65,15 @@ class System:
 
     def run(self, tool: str, *arguments: str, libraries: tuple[str, ...] = (), label: str = "") -> list[Any]:
         """Each tool takes one call at a time, as the vendor demands, and no more once a call has hung."""
-        environment = dict(os.environ, LC_ALL="C")
-        if libraries:
-            inherited = environment.get("LD_LIBRARY_PATH")
-            environment["LD_LIBRARY_PATH"] = ":".join(filter(None, (inherited, *libraries)))
         with self._turns.setdefault(tool, threading.Lock()):
             if tool in self._stuck:
                 raise self._stuck[tool]
+            if (tool, libraries) not in self._environments:
+                _trust.require(tool)
+                self._environments[tool, libraries] = _environment(libraries)
             timeout = self._timeout()
             with self._starting:
-                command = Command([tool, *arguments], environment, self._inherited)
+                command = Command([tool, *arguments], self._environments[tool, libraries], self._inherited)
                 self._sessions.add(command.session)
             try:
                 return list(command.finish(timeout))
@@ -79,10 +88,12 @@ class System:
                 raise self._stuck[tool] from None
 
     def which(self, name: str, folders: tuple[str, ...] = ()) -> str | None:
-        search = [*os.get_exec_path(), *folders, *SYSTEM_FOLDERS]
-        path = os.pathsep.join(filter(os.path.isabs, search))
-        # A tool that we may not run is still there, and running it names the missing right.
-        return shutil.which(name, path=path) or shutil.which(name, os.F_OK, path)
+        """One that root may run comes first. One that we may not is still there, and running it says why not."""
+        search = filter(os.path.isabs, dict.fromkeys([*os.get_exec_path(), *folders, *SYSTEM_FOLDERS]))
+        places = [os.path.abspath(name)] if os.sep in name else [os.path.join(folder, name) for folder in search]
+        present = [place for place in places if os.path.isfile(place)]
+        usable = (place for place in present if os.access(place, os.X_OK) and _trust.is_trusted(place))
+        return next(usable, present[0] if present else None)
 
     def read(self, path: str) -> str:
         return self._bytes(path, MAX_BYTES + 1).decode("utf-8-sig", "replace")
@@ -119,7 +130,8 @@ class System:
         return sorted(glob.glob(pattern))
 
     def free_mb(self, path: str) -> int:
-        return shutil.disk_usage(path).free >> 20
+        found = os.statvfs(path)
+        return found.f_bavail * found.f_frsize >> 20
 
     def kernel(self) -> str:
         return os.uname().release
@@ -186,6 +198,8 @@ class System:
         self._connected(path).close()
 
     def _connected(self, path: str) -> socket.socket:
+        import socket  # this and http.client are slow to load, and only hosts with a container engine need them
+
         timeout = self._timeout()
         connection = socket.socket(socket.AF_UNIX)
         connection.settimeout(timeout)
@@ -198,7 +212,7 @@ class System:
 
     def get(self, path: str, url: str) -> Any:
         """JSON from an HTTP server on a Unix socket; None for 404."""
-        import http.client  # slow to load, and only hosts with a container engine need it
+        import http.client
 
         connection = http.client.HTTPConnection("localhost")
         connection.sock = self._connected(path)

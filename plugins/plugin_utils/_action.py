@@ -11,8 +11,8 @@ from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
+from ..module_utils import _files
 from ..module_utils._settings import INFO_OPTIONS, BadSetting, Settings, argument_spec
-from . import _files
 from ._options import Options
 
 

@@ -10,10 +10,10 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
-from ..module_utils import _catalog, _overview
+from ..module_utils import _catalog, _files, _overview
 from ..module_utils._engine import Inspection
 from ..module_utils._settings import BadSetting, Settings, check_spec
-from . import _files, _replay, _report, _results, _site_rules, _unchecked
+from . import _inventory, _replay, _report, _results, _site_rules, _unchecked
 from ._action import Action
 from ._options import Options
 from ._results import Result
@@ -37,7 +37,7 @@ class CheckingAction(Action):
         else:
             result = self._ask_host(given, variables)
         if "recording" in result:
-            _save_recording(result, _files.host_file(Path(options["report_dir"], "recordings").absolute(), host))
+            _save_recording(result, _inventory.host_file(Path(options["report_dir"], "recordings").absolute(), host))
         # A task that runs once for the fleet sees no other host's play or role variables, so the result carries them.
         node_name = self._templar.template(variables.get("npu_health_node_name"))
         own = {"enforce": options["enforce"], **({"node_name": str(node_name)} if node_name else {})}

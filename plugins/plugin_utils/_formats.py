@@ -12,10 +12,9 @@ from xml.sax.saxutils import escape
 
 from ..module_utils._model import READY, SKIP, UNKNOWN, printable, sentence
 from . import _templates
+from ._inventory import NO_HOST
 from ._report import VERDICTS, Report
 
-# To Ansible an empty --limit file is no limit at all, so an empty list has to exclude everything.
-NO_HOST = "!all"
 CHIP_COLUMNS = (
     "label",
     "health",

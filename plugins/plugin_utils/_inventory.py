@@ -5,10 +5,14 @@ from __future__ import annotations
 import codecs
 import os
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from ansible.inventory.manager import InventoryManager
 
+# To Ansible an empty pattern or --limit file is no limit at all, so an empty list has to exclude everything.
+NO_HOST = "!all"
 DEFAULT_SOURCE = "/etc/ansible/hosts"
 BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -58,3 +62,8 @@ def flaw(source: str, loader: Any) -> str | None:
     ):
         return "has an error, which Ansible's warnings above name"
     return None
+
+
+def host_file(folder: Path, host: str) -> Path:
+    """An inventory name may hold a slash."""
+    return folder / f"{quote(host, safe=':@+,=')}.json"

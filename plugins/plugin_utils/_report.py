@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..module_utils import _files
 from ..module_utils._model import BLOCKED, FAIL, PASS, READY, SKIP, UNKNOWN, UNREACHABLE, WARN
-from . import _causes, _files, _odd_one_out
+from . import _causes, _odd_one_out
 from ._results import Fleet
 
 FORMAT = 1

@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..module_utils import _files
 from ..module_utils._settings import BadSetting, Settings, check_spec
-from . import _files
+from ._inventory import host_file
 from ._options import Options
 from ._results import Result
 
@@ -53,7 +54,7 @@ class State:
 class Rollout:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.target = Settings(target_driver=options["target_driver"]).target_driver
+        self.target = Settings.of({"target_driver": options["target_driver"]}).target_driver
         if not self.target:
             raise BadSetting("target_driver", "is not set; it has to name the version that you are installing")
         self.folder = Path(options["report_dir"], "upgrade", self.target.lower()).absolute()
@@ -85,7 +86,7 @@ class Rollout:
         return max(1, int(found[1]) * hosts // 100) if found[2] else int(found[1])
 
     def load(self, host: str) -> State:
-        path = _files.host_file(self.folder, host)
+        path = host_file(self.folder, host)
         if not path.exists():
             return State()
         try:
@@ -98,13 +99,13 @@ class Rollout:
 
     def save(self, host: str, state: State) -> None:
         """The stage also stands in a file of its own, which is quick to read for a whole fleet before each batch."""
-        path = _files.host_file(self.folder, host)
+        path = host_file(self.folder, host)
         _files.replace_all(
             [(path, json.dumps({"format": FORMAT, **asdict(state)})), (path.with_suffix(".stage"), state.stage)]
         )
 
     def stages(self, hosts: list[str]) -> dict[str, str | None]:
-        paths = {host: _files.host_file(self.folder, host).with_suffix(".stage") for host in hosts}
+        paths = {host: host_file(self.folder, host).with_suffix(".stage") for host in hosts}
         return {host: path.read_text() if path.exists() else None for host, path in paths.items()}
 
     def batches(self, hosts: list[str], groups: dict[str, list[str]]) -> list[list[str]]:

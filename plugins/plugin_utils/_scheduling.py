@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils._model import NotApplicable, Unseen, excerpt
-from ..module_utils._settings import BadSetting
+from ..module_utils._settings import BadSetting, require_between
 from . import _results
 from ._action import Action
 from ._options import Options
@@ -53,5 +53,4 @@ class SchedulingAction(Action):
         return names
 
     def require(self, option: str, low: float, high: float) -> None:
-        if not low <= self.options[option] <= high:
-            raise BadSetting(option, f"is {self.options[option]}, expected a number from {low} to {high}")
+        require_between(option, self.options[option], low, high)

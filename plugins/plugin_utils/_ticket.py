@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..module_utils import _catalog
 from ..module_utils._check import Facts
 from ..module_utils._engine import Inspection
@@ -29,7 +27,7 @@ ABOUT_HARDWARE = [
 def page(name: str, host: Host, settings: Settings) -> str:
     """Waivers and severities are left out: they are the site's business, and their reasons may name people."""
     recorded = {check.id for check in _catalog.choose(settings)}
-    plain = replace(settings, select=ABOUT_HARDWARE, skip=None, waivers=None, severity=None)
+    plain = settings._replace(select=ABOUT_HARDWARE, skip=None, waivers=None, severity=None)
     checks = [check for check in _catalog.choose(plain) if check.id in recorded]
     facts = Facts(host, plain)
     table = facts.hint(smi.table)

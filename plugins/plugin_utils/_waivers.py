@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from . import _files
+from ..module_utils import _files
 from ._entries import as_list, entry_of
 
 FORMAT = "1"

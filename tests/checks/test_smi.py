@@ -40,13 +40,14 @@ def test_a_check_reports_the_cause_itself_when_it_runs_alone(host):
 
 
 def test_the_path_comes_first_and_the_driver_libraries_are_named(host):
-    host.write("/etc/ascend_install.info", "Driver_Install_Path_Param=/srv/ascend\r\n")
+    host.write("/etc/ascend_install.info", "Driver_Install_Path_Param=/run/ascend\r\n")
+    host.sh("mkdir -p /run/ascend/driver/lib64/common")
     host.add_tool("/run/mine/npu-smi")
     host.before("npu-smi info", 'echo "$0 $LD_LIBRARY_PATH" >/run/seen')
     host.check(env={"PATH": "/run/mine:/usr/bin"}, select=["smi.*"])
     tool, libraries = host.path("/run/seen").read_text().split()
     assert tool == "/run/mine/npu-smi"
-    assert "/srv/ascend/driver/lib64/common" in libraries.split(":")
+    assert libraries == "/run/ascend/driver/lib64/common:/run/ascend/driver/lib64"
 
 
 def test_a_hung_tool_is_killed_and_the_other_checks_report(host):

@@ -56,7 +56,7 @@ def test_exit_statuses_and_output(equipped):
         ("--explain chip.ecc", 0, "Cure: reset the chip"),
         ("--explain typo", 3, "matches none"),
         ("--set npu_num=eight", 3, "npu_num is 'eight'"),
-        ("--replay /etc/passwd", 3, "cannot be read as JSON"),
+        ("--replay /etc/passwd", 3, "/etc/passwd is not JSON"),
         ("--profile jobs", 3, "invalid choice"),
         ("--hook prolog", 0, "SLURMD_NODENAME is not set"),
     ],

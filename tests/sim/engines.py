@@ -17,7 +17,7 @@ def missing():
     return [program for program in PROGRAMS if not shutil.which(program, path=PATH)]
 
 
-def _cgroup2():
+def cgroup2():
     mounts = (line.split() for line in Path("/proc/mounts").read_text().splitlines())
     return Path(next(fields[1] for fields in mounts if fields[2] == "cgroup2"))
 
@@ -27,7 +27,7 @@ class Engines:
 
     def __init__(self, host):
         self.host = host
-        self._leaf = _cgroup2() / host.folder.name
+        self._leaf = cgroup2() / host.folder.name
         self._leaf.mkdir()
         keeper = host.start(
             f"echo 0 >{self._leaf}/cgroup.procs; exec unshare -C sh -ec "

@@ -27,7 +27,7 @@ class SimHost(Namespace):
     def __init__(self, hardware="910B", subnet=0):
         super().__init__()
         self.hardware = FAMILIES[hardware]() if isinstance(hardware, str) else hardware
-        self.hardware.subnet = f"10.20.{subnet}"
+        self.hardware.subnet = f"10.{20 + subnet // 256}.{subnet % 256}"
         self.write("/run/sim/calls", "", 0o666)
         for address in self.hardware.addresses:
             self.add_pci(address)

@@ -3,6 +3,7 @@
 import encodings.utf_8_sig  # noqa: F401  (Python's own files may be closed to the user that we become)
 import heapq  # noqa: F401
 import http.client  # noqa: F401
+import ipaddress  # noqa: F401
 import json
 import os
 import sys

@@ -21,7 +21,7 @@ def finding(name, *findings, error=None):
 
 
 def judged(*checks, **settings):
-    return Result(Inspection(Settings(**settings)).judge(checks))
+    return Result(Inspection(Settings.of(settings)).judge(checks))
 
 
 def test_a_crash_is_unknown_and_the_others_still_report():
@@ -71,7 +71,7 @@ def test_control_characters_are_spelled_out():
 
 
 def chosen(**settings):
-    return [check.id for check in _catalog.choose(Settings(**settings))]
+    return [check.id for check in _catalog.choose(Settings.of(settings))]
 
 
 def test_select_and_skip():

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from plugins.plugin_utils import _files, _formats, _report, _unchecked
+from plugins.module_utils import _files
+from plugins.plugin_utils import _formats, _report, _unchecked
 from sim import results
 from sim.host import Result
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 from .._check import Facts
@@ -20,10 +19,9 @@ from .._settings import HEALTH, Settings
 from . import output
 from .running import judge
 
-HOOKS = ("textfile", "slurm", "prolog", "npd")
 # Slurm kills a hook after 60 s. These leave room for the four calls to it that a prolog can make within 45.
 DEADLINE, SLURM_TIMEOUT = 28, 3.5
-NAMES_A_CHIP = re.compile(r"\bNPU (?:\d|at )|physical id|^device \d|/dev/davinci\d|^the PCI bus")
+NAMES_A_CHIP = r"\bNPU (?:\d|at )|physical id|^device \d|/dev/davinci\d|^the PCI bus"
 
 
 def run(hook: str, options: dict[str, Any], configuration: dict[str, Any]) -> int:
@@ -33,7 +31,7 @@ def run(hook: str, options: dict[str, Any], configuration: dict[str, Any]) -> in
         return _for_slurm(hook, settings, configuration)
     result, _host = judge(settings, patience=0)
     if hook == "textfile":
-        output.replace(Path(configuration["textfile"]), output.metrics(result))
+        output.save(configuration["textfile"], output.metrics(result))
         return 0
     faults = _faults(result)
     print(_cause(faults or output.blocking(result)) or "no NPU fault")
@@ -64,13 +62,11 @@ def _for_slurm(hook: str, settings: Settings, configuration: dict[str, Any]) -> 
     checks = [event["check"] for event in result["events"]]
     passed: dict[str, list[str] | None] = {node: checks} if result["verdict"] == READY and not indexes else {}
     if faults or passed:
+        faulty = {node: _cause(faults)} if faults else {}
+        # After a prolog that fails, Slurm drains the node whatever the share.
+        share = 1 if indexes else configuration.get("quarantine_share", 0.1)
         try:
-            share = (
-                1 if indexes else configuration.get("quarantine_share", 0.1)
-            )  # Slurm drains it anyway for the prolog
-            print(
-                settle(slurm, HOOK, {node: _cause(faults)} if faults else {}, passed, share, dry=False)["refusal"] or ""
-            )
+            print(settle(slurm, HOOK, faulty, passed, share, dry=False)["refusal"] or "")
         except Unseen as error:
             print(error)
     return int(bool(faults and indexes))
@@ -91,5 +87,7 @@ def _of_the_job(
     names += [re.escape(by_id[id].address or by_id[id].label) for id in own]
     mine = re.compile("|".join(names))
     return [
-        (check, one) for check, one in faults if mine.search(one["subject"]) or not NAMES_A_CHIP.search(one["subject"])
+        (check, one)
+        for check, one in faults
+        if mine.search(one["subject"]) or not re.search(NAMES_A_CHIP, one["subject"])
     ]

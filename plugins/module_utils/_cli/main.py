@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import json
+import os
 import sys
-from datetime import date
-from pathlib import Path
-from typing import Any, NoReturn
+import time
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Iterator, NoReturn
 
-from .. import _catalog, _recording
+from .. import _catalog, _command, _files, _recording
 from .._model import printable
 from .._settings import PROFILES, BadSetting, Settings, argument_spec
-from . import hooks, output
+from . import output
 from .running import judge
 
 CONFIG = "/etc/npu-health/config.json"
-MAX_FILE_BYTES = 64 << 20
+MAX_CONFIG_MIB = 64
+HOOKS = ("textfile", "slurm", "prolog", "npd")
 EXITS = "exit status: 0 ready, 1 ready with warnings, 2 blocked by a fault or by work, 3 unknown or a bad command line"
 
 
@@ -27,7 +31,9 @@ class Parser(argparse.ArgumentParser):
 
 
 def parser() -> Parser:
-    top = Parser(prog="npu-health", description=__doc__, epilog=EXITS)
+    # Without a width, argparse loads shutil and three compressors to measure the terminal.
+    layout = partial(argparse.HelpFormatter, width=100)
+    top = Parser(prog="npu-health", description=__doc__, epilog=EXITS, formatter_class=layout)
     top.add_argument("--profile", type=str.lower, choices=PROFILES, help="what the host should be fit for (upgrade)")
     top.add_argument("--select", metavar="IDS", help="check ids or globs, with commas, instead of the profile's")
     top.add_argument("--skip", metavar="IDS", help="check ids or globs to leave out")
@@ -38,31 +44,29 @@ def parser() -> Parser:
     top.add_argument("--replay", metavar="FILE", help="judge a recording instead of this host")
     top.add_argument("--list", action="store_true", help="list the checks")
     top.add_argument("--explain", metavar="ID", help="say what a check reads, when it blocks, and the cure")
-    top.add_argument(
-        "--hook", choices=hooks.HOOKS, help="run as a timer or a scheduler's hook, with the profile health"
-    )
+    top.add_argument("--hook", choices=HOOKS, help="run as a timer or a scheduler's hook, with the profile health")
     top.add_argument("--textfile", metavar="FILE", help="for --hook textfile: the file for node_exporter")
     return top
 
 
-def _read_json(path: str) -> Any:
-    try:
-        if Path(path).stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
-        return json.loads(Path(path).read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} cannot be read as JSON: {error}") from None
-
-
 def _configuration(path: str | None) -> dict[str, Any]:
-    if not (path or Path(CONFIG).exists()):
+    if not (path or os.path.exists(CONFIG)):
         return {"settings": {}}
-    stored = _read_json(path or CONFIG)
-    if not isinstance(stored, dict) or stored.get("format") != 1 or not isinstance(stored.get("settings"), dict):
-        raise ValueError(f"{path or CONFIG} is not a configuration of format 1")
+    with _naming(path or CONFIG):
+        stored = _files.read_json(path or CONFIG, MAX_CONFIG_MIB)
+        if not isinstance(stored, dict) or stored.get("format") != 1 or not isinstance(stored.get("settings"), dict):
+            raise ValueError("is not a configuration of format 1")
     for waiver in stored["settings"].get("waivers") or []:
-        waiver["expired"] = waiver["expires"] < date.today().isoformat()
+        waiver["expired"] = waiver["expires"] < time.strftime("%Y-%m-%d")
     return stored
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path} {error}") from None
 
 
 def _typed(name: str, text: str) -> Any:
@@ -86,26 +90,28 @@ def _run(arguments: argparse.Namespace) -> int:
     given = {name: _typed(name, text) for name, text in pairs}
     host = None
     if arguments.replay:
-        recording = _read_json(arguments.replay)
-        try:
-            host, options = _recording.load(recording, given)
-        except ValueError as error:
-            raise ValueError(f"{arguments.replay} {error}") from None
+        with _naming(arguments.replay):
+            host, options = _recording.load(_files.read_json(arguments.replay, _recording.MAX_MIB), given)
     else:
         configuration = _configuration(arguments.config)
         options = {**configuration["settings"], **given}
         if arguments.hook:
+            from . import hooks  # only now, as it brings the schedulers with it
+
             return hooks.run(arguments.hook, options, {**configuration, "textfile": arguments.textfile})
     settings = Settings.of(options)
     result, host = judge(settings, host)
     print(json.dumps(result, indent=1) if arguments.json else output.table(result))
     if arguments.record and host:
         recording = _recording.dump(host, settings, _catalog.choose(settings))
-        output.replace(Path(arguments.record), json.dumps(recording, indent=1) + "\n")
+        output.save(arguments.record, json.dumps(recording, indent=1) + "\n")
     return output.exit_status(result)
 
 
 def main() -> NoReturn:
+    gc.freeze()  # what the imports made stays, so the collector need not walk it, least of all at exit
+    gc.enable()
+    _command.end_with_this_process()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     command = parser()
     arguments = command.parse_args()

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import time
-from pathlib import Path
 from typing import Any
 
-from .. import _catalog
+from .. import _catalog, _files
 from .._model import FAIL, UNKNOWN, WARN, count
 from .._settings import Settings
 
@@ -74,14 +72,8 @@ def metrics(result: dict[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def replace(path: Path, text: str) -> None:
-    """The collector may read at any moment."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+def save(path: str, text: str) -> None:
     try:
-        draft.write_text(text, "utf-8")
-        draft.replace(path)
+        _files.replace_all([(path, text)])
     except OSError as error:
         raise ValueError(f"{path} cannot be written: {error.strerror}") from None
-    finally:
-        if draft.exists():
-            draft.unlink()

@@ -10,15 +10,23 @@ import marshal
 import sys
 import zipfile
 
-from . import main
+from . import hooks, main  # noqa: F401  (what is not imported is not packed)
 
 PACKAGE = "npu_health"
+START = f"""import gc
+
+gc.disable()  # imports make no garbage, and main turns it on again
+
+from {PACKAGE}._cli.main import main
+
+main()
+"""
 UNCHECKED_HASH = 0b01  # PEP 552
 
 
 def sources() -> dict[str, str]:
     root = main.__name__.rsplit(".", 2)[0]
-    files = {"__main__.py": f"from {PACKAGE}._cli.main import main\n\nmain()\n"}
+    files = {"__main__.py": START}
     for name, module in sorted(sys.modules.items()):
         if name == root or name.startswith(f"{root}."):
             path = PACKAGE + name[len(root) :].replace(".", "/")

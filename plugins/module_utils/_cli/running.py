@@ -5,7 +5,6 @@ from __future__ import annotations
 import fcntl
 import os
 import time
-from dataclasses import replace
 from typing import Any
 
 from .. import _catalog, _overview
@@ -43,6 +42,6 @@ def judge(settings: Settings, recorded: Host | None = None, patience: float = 10
         inherited = () if recorded else take_turn(patience)
     except Unseen as error:
         return conclude([Outcome("host.lock", [error.finding])], settings), None
-    settings = replace(settings, deadline=max(1, settings.deadline - int(time.monotonic() - started)))
+    settings = settings._replace(deadline=max(1, settings.deadline - int(time.monotonic() - started)))
     host = recorded or Host(System(settings.command_timeout, settings.deadline, inherited))
     return {**Inspection(settings, host).judge(checks), "facts": _overview.describe(host, settings)}, host

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from datetime import datetime, timedelta
-from ipaddress import ip_address
 from typing import Callable, NamedTuple, TypeVar
 
 from .._host import Host, probe
@@ -27,6 +26,8 @@ class Address(NamedTuple):
 
     def matches(self, wanted: Address) -> bool:
         """An IPv6 address has many spellings."""
+        from ipaddress import ip_address  # slow to load, and only the profile job needs it
+
         try:
             return ip_address(self.ip) == ip_address(wanted.ip) and wanted.mask in (None, self.mask)
         except ValueError:

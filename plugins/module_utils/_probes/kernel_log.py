@@ -16,14 +16,13 @@ FAULTS = (
     (r"Dma copy failed|Pcie bridge bus reset fail", "had a PCIe transfer or reset fail"),
 )
 CAME_BACK = "Half probe finish, probe success"
-EVENT = re.compile(r"(save|delete) an event succ\. \(event_id=0x([0-9a-fA-F]+)")
-BUS_ERROR = re.compile(
-    r"([0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]):.*PCIe Bus Error: severity=Uncorrect\w+ \(([\w-]+)\)"
-)
 RELEVANT = re.compile("|".join([*(pattern for pattern, _ in FAULTS), CAME_BACK, "an event succ", "PCIe Bus Error"]))
-DEVICE = re.compile(r"\b(?:dev_?id|device(?:_id)?|udevid)=(\d+)", re.IGNORECASE)
-SECONDS = re.compile(r"\[ *(\d+\.\d+)\]")
-PROCESS = re.compile(r" ?<[^\n]*?:\d+(?:[:,]\d+)*>")
+# These are compiled on first use, which a sound host never comes to.
+EVENT = r"(save|delete) an event succ\. \(event_id=0x([0-9a-fA-F]+)"
+BUS_ERROR = r"([0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]):.*PCIe Bus Error: severity=Uncorrect\w+ \(([\w-]+)\)"
+DEVICE = r"(?i)\b(?:dev_?id|device(?:_id)?|udevid)=(\d+)"
+SECONDS = r"\[ *(\d+\.\d+)\]"
+PROCESS = r" ?<[^\n]*?:\d+(?:[:,]\d+)*>"
 
 
 class Entry(NamedTuple):
@@ -41,11 +40,11 @@ def standing(text: str) -> list[Entry]:
     """The faults that no later line has cleared."""
     entries: dict[tuple[Any, ...], Entry] = {}
     for line in filter(RELEVANT.search, text.splitlines()):
-        found, stamp = DEVICE.search(line), SECONDS.search(line)
+        found, stamp = re.search(DEVICE, line), re.search(SECONDS, line)
         device = int(found[1]) if found else None
-        shown = PROCESS.sub("", line[:500]).strip(" .")  # it names whichever program was running
+        shown = re.sub(PROCESS, "", line[:500]).strip(" .")  # it names whichever program was running
         entry = Entry("", device, None, None, float(stamp[1]) if stamp else None, shown)
-        event, bus_error = EVENT.search(line), BUS_ERROR.search(line)
+        event, bus_error = re.search(EVENT, line), re.search(BUS_ERROR, line)
         if bus_error:
             entries[bus_error.groups()] = entry._replace(meaning=bus_error[2].lower(), address=bus_error[1])
         elif "[ascend]" not in line:

@@ -111,6 +111,7 @@ def cards(host: Host) -> list[int]:
     return found
 
 
+@probe
 def families(host: Host) -> set[str | None]:
     return {chip.family for chip in table(host).chips}
 

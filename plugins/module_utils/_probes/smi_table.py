@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Iterator, NamedTuple
 
 LABEL = re.compile(r"NPU ID|NPU Util\(%\)|Process id in container|Process \S+|\S+")
@@ -90,6 +91,7 @@ class BadTable(ValueError):
     """The text reads on from "npu-smi info"."""
 
 
+@lru_cache(maxsize=64)
 def chip_family(name: str) -> str | None:
     return next((family for pattern, family in FAMILIES if re.search(pattern, name)), None)
 

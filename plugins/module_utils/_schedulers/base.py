@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Sequence
 from .._command import Output
 from .._model import NotApplicable, Unseen, count, excerpt, printable
 from .._system import System
+from .._trust import Untrusted
 
 # Each taker releases only its own nodes: a hook that sees sound chips must not end an upgrade's drain.
 ROLE, UPGRADE, HOOK = "npu.health", "npu.health upgrade", "npu.health hook"
@@ -53,6 +54,8 @@ class Scheduler:
             raise NotApplicable(f"there is no {tool}")
         try:
             return Output(*system.run(path, *arguments, label=tool))
+        except Untrusted:
+            raise
         except Unseen as error:
             raise Unseen(self.name, f"is slow or down: {error}", self.advice) from None
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils import _files
 from ...module_utils._burn_in.launcher import START_UP
 from ...module_utils._probes.smi_table import chip_family
 from ...module_utils._settings import BadSetting, check_spec
-from .. import _files
 from .._options import Options
 
 TESTS = ("chips", "suite", "collectives")
