@@ -20,7 +20,7 @@ MAX_BYTES = 16 * 1024 * 1024
 KILL_GRACE = 1.0
 POLL = 0.05
 
-_running: set[Command] = set()
+running: set[Command] = set()
 _starting = threading.RLock()
 
 
@@ -47,7 +47,7 @@ class Command:
                 pass_fds=inherited,
             )
             self.session = self._process.pid
-            _running.add(self)
+            running.add(self)
 
     def finish(self, timeout: float) -> Output:
         end = time.monotonic() + timeout
@@ -60,7 +60,7 @@ class Command:
             except OverflowError:
                 raise Aborted(f"printed more than {MAX_BYTES >> 20} MiB and {self.kill()}") from None
             finally:
-                _running.discard(self)
+                running.discard(self)
         with suppress(OSError):
             os.killpg(self.session, signal.SIGKILL)  # whatever it left running
         return Output(status, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
@@ -110,7 +110,7 @@ def end_with_this_process() -> None:
 
     def end(number: int, _frame: object) -> None:
         with _starting:
-            for command in list(_running):
+            for command in list(running):
                 command.kill()
             signal.signal(number, signal.SIG_DFL)
             os.kill(os.getpid(), number)

@@ -6,15 +6,16 @@ import threading
 import time
 from typing import Any, Callable, Sequence
 
+from . import _command
 from ._check import Check, Facts
-from ._command import KILL_GRACE
 from ._host import Host
 from ._model import FAIL, UNKNOWN, Finding, NotApplicable, Unseen
 from ._settings import Settings
-from ._system import System, out_of_time
+from ._system import out_of_time
 from ._verdict import Outcome, conclude
 
 IDLE_POLL = 0.5
+WINDING_UP = 0.25  # for the checks whose tools the deadline has just ended
 
 
 class Inspection:
@@ -23,7 +24,7 @@ class Inspection:
     def __init__(self, settings: Settings, host: Host | None = None) -> None:
         self._settings = settings
         self._end = time.monotonic() + settings.deadline
-        self.host = host or Host(System(settings.command_timeout, settings.deadline))
+        self.host = host or Host.live(settings)
 
     def judge(self, checks: Sequence[Check]) -> dict[str, Any]:
         """The host's verdict, error messages and events."""
@@ -62,8 +63,9 @@ class Inspection:
         threads = [threading.Thread(target=work, args=(index,), daemon=True) for index in range(len(jobs))]
         for thread in threads:
             thread.start()
-        for thread in threads:
-            thread.join(max(0.1, self._end + 1.5 * KILL_GRACE - time.monotonic()))
+        _join(threads, max(self._end - time.monotonic(), 0) + WINDING_UP)
+        if _command.running:  # one that resists being killed has yet to be named
+            _join(threads, _command.KILL_GRACE + WINDING_UP)
         return [results.get(index) for index in range(len(jobs))]
 
     def _run(self, check: Check, findings: list[Finding]) -> Outcome:
@@ -84,6 +86,12 @@ class Inspection:
             fix = "Report this to npu.health with a recording (npu_health_record=true)."
             findings.append(Finding(UNKNOWN, "the check", crash, fix).following_from(crash))
         return Outcome(check.id, list(dict.fromkeys(findings + facts.gaps)), summary, applies)
+
+
+def _join(threads: list[threading.Thread], seconds: float) -> None:
+    end = time.monotonic() + seconds
+    for thread in threads:
+        thread.join(max(0, end - time.monotonic()))
 
 
 def _busy(checks: Sequence[Check], outcomes: list[Outcome]) -> bool:

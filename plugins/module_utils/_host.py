@@ -8,6 +8,7 @@ from typing import Any, Callable, Hashable, TypeVar, cast
 
 from ._command import Output
 from ._model import Denied, Missing, NotApplicable, Unseen
+from ._settings import Settings
 from ._system import System, out_of_time
 
 Probe = TypeVar("Probe", bound=Callable[..., Any])
@@ -22,6 +23,14 @@ class Host:
         self._changing: set[str] = set()
         self._facts: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
+
+    @classmethod
+    def live(cls, settings: Settings, inherited: tuple[int, ...] = ()) -> Host:
+        return cls(System(settings.command_timeout, settings.deadline, inherited))
+
+    def as_read(self) -> Host:
+        """What has been read so far, with no way to ask for more."""
+        return Host(None, self.answers)
 
     @property
     def is_live(self) -> bool:
@@ -67,7 +76,11 @@ class Host:
             return None
 
     def run(self, tool: str, *arguments: str, **how: Any) -> Output:
-        return Output(*self.ask("run", tool, *arguments, **how))
+        output = Output(*self.ask("run", tool, *arguments, **how))
+        if output.status < 0:  # what it printed until then may look whole
+            command = " ".join((tool.rpartition("/")[2], *arguments))
+            raise Unseen(command, f"was ended by signal {-output.status}", "Run it on the host, and look in dmesg.")
+        return output
 
     def kind(self, path: str) -> str | None:
         found = self.find("stat", path)
@@ -120,7 +133,7 @@ def _answer(
         return _gap(Denied(subject, "is closed to this user"), "denied")
     except OSError as error:
         return _gap(Unseen(subject, f"cannot be read: {error.strerror or error}", "Look at it on the host."))
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         # The error's own text is left out: it may quote what `keep` was to remove.
         return _gap(Unseen(subject, "is not in a form that we know", "Look at it on the host."))
 

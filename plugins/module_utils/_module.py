@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import gc
 from typing import Any, Callable, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ._check import Check, Facts
+from ._command import end_with_this_process
 from ._engine import Inspection
 from ._settings import BadSetting, Settings
 
 
-def settings_of(module: AnsibleModule) -> Settings:
+def begin(module: AnsibleModule) -> Settings:
+    """Ready this process for running tools, and return the task's settings."""
+    gc.freeze()  # what the imports made stays, so the collector need not walk it, least of all at exit
+    end_with_this_process()
     try:
         return Settings.of(module.params)
     except BadSetting as error:
@@ -21,7 +26,7 @@ def settings_of(module: AnsibleModule) -> Settings:
 
 def exit_with_facts(module: AnsibleModule, checks: Sequence[Check], read: Callable[[Facts], dict[str, Any]]) -> None:
     """The whole of an info module: its facts, and the events that rest on them."""
-    inspection = Inspection(settings_of(module))
+    inspection = Inspection(begin(module))
     result = inspection.judge(checks)
     facts = inspection.peek(read) or {}
     module.exit_json(changed=False, events=result["events"], error_messages=result["error_messages"], **facts)

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Sequence
 
-from ._check import Facts
+from ._check import Check, Facts
 from ._checks.versions import running_driver
+from ._engine import Inspection
 from ._host import Host
 from ._model import NotApplicable, Unseen, printable
 from ._probes import hccn, installation, pci, smi, smi_details
 from ._probes.smi_table import Chip
 from ._settings import Settings
 
+DESCRIBING = 10  # seconds; it takes milliseconds, unless a tool has printed megabytes
 
-def describe(host: Host, settings: Settings) -> dict[str, Any]:
+
+def examine(settings: Settings, host: Host, checks: Sequence[Check]) -> dict[str, Any]:
+    """A host's whole result: its verdict, and its description."""
+    result = Inspection(settings, host).judge(checks)
+    return {**result, "facts": Inspection(settings._replace(deadline=DESCRIBING), host.as_read()).peek(_describe) or {}}
+
+
+def _describe(facts: Facts) -> dict[str, Any]:
     """Only what the checks have read already, so it costs no command. What they did not read is null."""
-    facts = Facts(Host(None, host.answers), settings)
     chips = facts.hint(smi.chips)
     if not chips:
         return {}

@@ -160,21 +160,22 @@ events:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _compile_once  # noqa: F401
+
+# isort: split
 from ..module_utils import _catalog, _overview, _recording
-from ..module_utils._engine import Inspection
-from ..module_utils._module import settings_of
+from ..module_utils._host import Host
+from ..module_utils._module import begin
 from ..module_utils._settings import check_spec
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=check_spec(), supports_check_mode=True)
-    settings = settings_of(module)
-    checks = _catalog.choose(settings)
-    inspection = Inspection(settings)
-    result = inspection.judge(checks)
-    result["facts"] = _overview.describe(inspection.host, settings)
+    settings = begin(module)
+    checks, host = _catalog.choose(settings), Host.live(settings)
+    result = _overview.examine(settings, host, checks)
     if module.params["record"]:
-        result["recording"] = _recording.dump(inspection.host, settings, checks)
+        result["recording"] = _recording.dump(host, settings, checks)
     module.exit_json(changed=False, **result)
 
 

@@ -42,6 +42,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._command import end_with_this_process
 from ..module_utils._model import NotApplicable, Unseen
 from ..module_utils._schedulers import base, slurm_memory
 from ..module_utils._schedulers.kubernetes import Kubernetes
@@ -74,6 +75,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
+    end_with_this_process()
     options = module.params
     scheduler = SCHEDULERS[options["scheduler"]](options["timeout"], options["kubectl_options"])
     try:

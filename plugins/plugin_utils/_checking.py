@@ -11,7 +11,6 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
 from ..module_utils import _catalog, _files, _overview
-from ..module_utils._engine import Inspection
 from ..module_utils._settings import BadSetting, Settings, check_spec
 from . import _inventory, _replay, _report, _results, _site_rules, _unchecked
 from ._action import Action
@@ -32,8 +31,7 @@ class CheckingAction(Action):
         except BadSetting as error:
             return _unchecked.bad_setting(*options.explain(error))
         if recorded:
-            result = Inspection(settings, recorded).judge(_catalog.choose(settings))
-            result.update(facts=_overview.describe(recorded, settings), replayed=given["replay"])
+            result = {**_overview.examine(settings, recorded, _catalog.choose(settings)), "replayed": given["replay"]}
         else:
             result = self._ask_host(given, variables)
         if "recording" in result:

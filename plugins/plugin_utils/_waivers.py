@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from datetime import date, datetime
 from fnmatch import fnmatchcase
@@ -24,9 +25,9 @@ class TextLoader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore
     """Leaves every value as text, since YAML would take some fault codes for numbers."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        keys = [str(key.value).lower() for key, _value in node.value]
-        for key in keys:
-            if keys.count(key) > 1:
+        keys = Counter(key.value.lower() for key, _value in node.value if isinstance(key.value, str))
+        for key, times in keys.items():
+            if times > 1:
                 raise ValueError(
                     f"has '{key}' twice in the entry at line {node.start_mark.line + 1}; is a '-' missing?"
                 )
@@ -62,6 +63,8 @@ def _read(path: str) -> Any:
     if not isinstance(document, Mapping):
         return document or []
     document = entry_of(document, {"format": False, "waivers": False}, "its top level")
+    if not isinstance(document.get("format", FORMAT), str):
+        raise ValueError("has a list or mapping as its format")
     if document.get("format", FORMAT) != FORMAT:
         raise ValueError(f"has format {document['format']}, and this release of npu.health reads format {FORMAT}")
     return document.get("waivers", [])
@@ -72,14 +75,14 @@ def _waivers(entries: Any, today: date) -> list[dict[str, Any]]:
     for number, given in enumerate(as_list(entries, "waivers"), 1):
         where = f"waiver {number}"
         entry = entry_of(given, KEYS, where)
-        for key in ("check", "reason", "subject"):
-            if not isinstance(entry.get(key, ""), (str, int)):
+        hosts = entry.pop("host", "*")
+        hosts = re.split(r"[,，]", hosts) if isinstance(hosts, str) else hosts if isinstance(hosts, list) else [hosts]  # noqa: RUF001
+        for key, value in (*entry.items(), *(("host", host) for host in hosts)):
+            if isinstance(value, (list, Mapping)):
                 raise ValueError(f"has a list or mapping as the {key} of {where}, expected text")
         if str(entry.get("subject", "")).strip().isdigit():
             raise ValueError(f"has a bare number as the subject of {where}; write NPU 3, port 3 or pid 3")
         expires = _date(entry["expires"], where)
-        hosts = entry.get("host", "*")
-        hosts = re.split(r"[,，]", hosts) if isinstance(hosts, str) else hosts if isinstance(hosts, list) else [hosts]  # noqa: RUF001
         waivers.append(
             {
                 "check": str(entry["check"]).strip().lower(),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from plugins.module_utils import _catalog, _engine, _overview, _recording, _settings, _system
+from plugins.module_utils import _catalog, _host, _overview, _recording, _settings, _system
 
 # Nothing can be made inside /proc, so the driver's folder there is simulated elsewhere.
 real_read = _system.System.read
@@ -24,6 +24,6 @@ if request["uid"] is not None:
     os.setuid(request["uid"])
 settings = _settings.Settings.of(request["settings"])
 checks = _catalog.choose(settings)
-inspection = _engine.Inspection(settings)
-result = {**inspection.judge(checks), "facts": _overview.describe(inspection.host, settings)}
-json.dump({**result, "recording": _recording.dump(inspection.host, settings, checks)}, sys.stdout)
+host = _host.Host.live(settings)
+result = _overview.examine(settings, host, checks)
+json.dump({**result, "recording": _recording.dump(host, settings, checks)}, sys.stdout)

@@ -5,7 +5,6 @@ import functools
 from pathlib import Path
 
 from plugins.module_utils import _catalog, _overview
-from plugins.module_utils._engine import Inspection
 from plugins.plugin_utils import _replay
 
 RECORDINGS = Path(__file__).parents[2] / "demo/recordings"
@@ -15,7 +14,7 @@ SOUND, SICK, BUSY, FALLEN = "train-01", "train-03", "train-04", "train-05"
 @functools.cache
 def _replayed(recording):
     host, settings = _replay.load(str(RECORDINGS / f"{recording}.json"), {})
-    return {**Inspection(settings, host).judge(_catalog.choose(settings)), "facts": _overview.describe(host, settings)}
+    return _overview.examine(settings, host, _catalog.choose(settings))
 
 
 def result(recording=SOUND, number=0, chips=8, rules=None, **facts):

@@ -6,6 +6,7 @@ import ctypes
 import inspect
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -13,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .. import _procfs
+from .. import _procfs, _trust
 from .._model import excerpt
 from .._probes import driver
 from . import launcher, worker
@@ -114,7 +115,13 @@ class _Supervisor:
         signal.signal(signal.SIGTERM, lambda *_: Path("cancel").touch())
         environment = {**os.environ, **self._how["environment"], "NPU_HEALTH_JOB": str(self._folder)}
         try:
-            error = self._watch(subprocess.Popen(self._command(), env=environment))
+            program, *arguments = self._command()
+            program = os.path.abspath(shutil.which(program, path=environment.get("PATH")) or program)
+            _trust.require(program)
+            error = self._watch(subprocess.Popen([program, *arguments], env=environment))
+        except _trust.Untrusted as refusal:
+            Path("end.json").write_text(json.dumps({"error": f"was not started: {refusal}", "survivors": []}))
+            return
         except OSError as failure:
             error = f"could not start {failure.filename}: {failure.strerror}"
         if self._how["image"] and error:

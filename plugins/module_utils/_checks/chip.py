@@ -6,7 +6,7 @@ from collections import Counter
 
 from .._check import ALWAYS, Facts, Findings, check
 from .._data import fault_codes
-from .._model import WARN, Finding, NotApplicable, count, fail, warn
+from .._model import WARN, Finding, NotApplicable, Unseen, count, fail, warn
 from .._probes import driver, hccn, pci, smi, smi_details
 from .._probes.pci import Function
 from .._probes.smi_table import Chip
@@ -92,7 +92,10 @@ def visible(facts: Facts) -> Findings:
     on_bus = {function.address for function in functions}
     for chip in chips:
         if functions and chip.address and chip.address not in on_bus:
-            yield warn(chip.label, "is in npu-smi's table but not on the PCI bus", LOST)
+            if facts.hint(pci.is_in_sysfs, chip.address):
+                yield Unseen("lspci", f"leaves out {chip.address}, which sysfs has", "Run it on the host.").finding
+            else:
+                yield warn(chip.label, "is in npu-smi's table but not on the PCI bus", LOST)
     return f"npu-smi sees {count(len(functions), 'NPU')} of {len(functions)} on the PCI bus"
 
 

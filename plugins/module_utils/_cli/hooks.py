@@ -10,7 +10,6 @@ import re
 from typing import Any
 
 from .._check import Facts
-from .._host import Host
 from .._model import READY, UNKNOWN, Unseen
 from .._probes import driver, smi
 from .._schedulers.base import HOOK, is_only_busy, settle
@@ -57,7 +56,7 @@ def _for_slurm(hook: str, settings: Settings, configuration: dict[str, Any]) -> 
     result, host = judge(settings, patience=15 if indexes else 0)
     faults = _faults(result)
     if indexes and host:
-        faults = _of_the_job(faults, indexes, Facts(Host(None, host.answers), settings))
+        faults = _of_the_job(faults, indexes, Facts(host.as_read(), settings))
     print(_cause(output.blocking(result)))
     checks = [event["check"] for event in result["events"]]
     passed: dict[str, list[str] | None] = {node: checks} if result["verdict"] == READY and not indexes else {}

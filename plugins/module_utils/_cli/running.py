@@ -8,11 +8,9 @@ import time
 from typing import Any
 
 from .. import _catalog, _overview
-from .._engine import Inspection
 from .._host import Host
 from .._model import Unseen
 from .._settings import Settings
-from .._system import System
 from .._verdict import Outcome, conclude
 
 LOCK = "/run/npu-health.lock"
@@ -43,5 +41,5 @@ def judge(settings: Settings, recorded: Host | None = None, patience: float = 10
     except Unseen as error:
         return conclude([Outcome("host.lock", [error.finding])], settings), None
     settings = settings._replace(deadline=max(1, settings.deadline - int(time.monotonic() - started)))
-    host = recorded or Host(System(settings.command_timeout, settings.deadline, inherited))
-    return {**Inspection(settings, host).judge(checks), "facts": _overview.describe(host, settings)}, host
+    host = recorded or Host.live(settings, inherited)
+    return _overview.examine(settings, host, checks), host

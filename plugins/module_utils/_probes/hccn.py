@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Callable, NamedTuple, TypeVar
 
@@ -13,8 +14,9 @@ from . import driver
 T = TypeVar("T")
 
 CONF = "/etc/hccn.conf"
+KEPT_CHANGES = 10  # LINK_STAT_MAX_IDX in the driver's source
 MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
-TIME = rf"\w{{3}} ({'|'.join(MONTHS)}) +(\d+) (\d\d):(\d\d):(\d\d) (\d{{4}})"
+TIME = rf"\w{{3}} ({'|'.join(MONTHS)}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{{4}})"
 
 
 class Address(NamedTuple):
@@ -59,7 +61,7 @@ class Optics(NamedTuple):
 def parse_conf(text: str) -> dict[int, Configured]:
     values = driver.key_values(text)
     ports = {}
-    for port in sorted({int(number) for number in re.findall(r"^\s*(?:IPv6)?address_(\d+)", text, re.MULTILINE)}):
+    for port in sorted({int(number) for number in re.findall(r"^[ \t]*(?:IPv6)?address_(\d+)", text, re.MULTILINE)}):
         four, six = values.get(f"address_{port}"), values.get(f"IPv6address_{port}")
         address = Address(four, values.get(f"netmask_{port}")) if four else Address(six, None) if six else None
         target = values.get(f"netdetect_{port}") or values.get(f"IPv6netdetect_{port}")
@@ -99,11 +101,9 @@ def parse_net_health(text: str) -> str:
 
 
 def parse_tls(text: str) -> int:
-    return (
-        0
-        if "no certificate found" in text.lower() and "switch" not in text
-        else int(_find(r"tls switch\[([01])\]", text)[1])
-    )
+    if "no certificate found" in text.lower() and "switch" not in text:
+        return 0
+    return int(_find(r"tls switch\[([01])\]", text)[1])
 
 
 def parse_history(text: str) -> History:
@@ -114,9 +114,12 @@ def parse_history(text: str) -> History:
         return datetime(year, MONTHS.index(month) + 1, day, hour, minute, second)
 
     now = moment(*_find(rf"current time *: {TIME}", text).groups())
-    drops = [moment(*parts) for parts in re.findall(rf"{TIME} +LINK DOWN", text)]
-    recent = sum(timedelta(0) <= now - drop <= timedelta(days=1) for drop in drops)
-    return History(int(_find(r"link up count *: (\d+)", text)[1]), recent)
+    times_up = int(_find(r"link up count *: (\d+)", text)[1])
+    changes = re.findall(rf"{TIME} +LINK (UP|DOWN)", text)
+    recent = [state for *when, state in changes if timedelta(0) <= now - moment(*when) <= timedelta(days=1)]
+    if times_up > 1 and len(recent) == len(changes) < min(KEPT_CHANGES, 2 * times_up - 1):
+        raise ValueError  # it is cut short, where more of the last day's drops may have stood
+    return History(times_up, recent.count("DOWN"))
 
 
 def parse_optics(text: str) -> Optics:
@@ -132,7 +135,10 @@ def parse_optics(text: str) -> Optics:
             return None
         return f"{key} is {values[key]}, outside {low:g} to {high:g}"
 
-    powers = [outside(key, f"{key[:2]}Power") for key in values if re.fullmatch(r"[TR]x Power\d*", key)]
+    lanes = [key for key in values if re.fullmatch(r"[TR]x Power\d*", key)]
+    if any(number(key) for key in lanes) and "RxPower Low Thres" not in values:
+        raise ValueError  # it is cut short before the last of its limits
+    powers = [outside(key, f"{key[:2]}Power") for key in lanes]
     flags = [key for key in ("Rx Los Flag", "Tx Los Flag") if re.fullmatch(r"0x0*[1-9a-f]\w*", values.get(key, ""))]
     ratios = [number(key) for key in values if key.startswith("Media SNR")]
     return Optics(
@@ -151,11 +157,9 @@ def _ask(host: Host, parse: Callable[[str], T], port: int, *options: str) -> T:
     """The text decides, since some failures exit with 0 and some answers do not."""
     output = driver.run_tool(host, "hccn_tool", "-i", str(port), *options, "-g")
     said = output.stdout + output.stderr
-    try:
-        return parse(said)
-    except ValueError:
-        pass
     command = f"hccn_tool -i {port} {' '.join(options)} -g"
+    with suppress(ValueError):
+        return parse(said)
     if re.search("not support", said, re.IGNORECASE) and options != ("-status",):
         raise NotApplicable(f"this port does not support {command}")
     if not host.ask("is_root"):

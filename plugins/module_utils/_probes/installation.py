@@ -7,7 +7,7 @@ import re
 from typing import Any, NamedTuple
 
 from .._host import Host, probe
-from .._model import Missing, NotApplicable
+from .._model import Missing, NotApplicable, Unseen
 from . import driver
 
 DEFAULT_ACCOUNT = "HwHiAiUser"
@@ -55,7 +55,11 @@ def driver_package(host: Host) -> dict[str, str]:
 
 def firmware_package(host: Host) -> dict[str, str]:
     prefix = (record(host) or {}).get("Firmware_Install_Path_Param") or driver.prefix(host)
-    return _key_values(host, f"{prefix}/firmware/version.info") or {}
+    path = f"{prefix}/firmware/version.info"
+    found = _key_values(host, path)
+    if found is not None and not found.get("Version"):
+        raise Unseen(path, "states no version", "Install the firmware again.")
+    return found or {}
 
 
 def account(host: Host) -> Account:

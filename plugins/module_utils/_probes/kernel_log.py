@@ -17,6 +17,7 @@ FAULTS = (
 )
 CAME_BACK = "Half probe finish, probe success"
 RELEVANT = re.compile("|".join([*(pattern for pattern, _ in FAULTS), CAME_BACK, "an event succ", "PCIe Bus Error"]))
+STAMP = re.compile(r"\[ *\d+\.\d+\]|\d\d:\d\d:\d\d")
 # These are compiled on first use, which a sound host never comes to.
 EVENT = r"(save|delete) an event succ\. \(event_id=0x([0-9a-fA-F]+)"
 BUS_ERROR = r"([0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]):.*PCIe Bus Error: severity=Uncorrect\w+ \(([\w-]+)\)"
@@ -67,15 +68,20 @@ def _cured_by_restart(entry: Entry, device: int | None) -> bool:
     return not entry.address and (unnamed or entry.device == device)
 
 
+def _digest(output: list[Any]) -> list[Any]:
+    status, log, complaint = output
+    if not status and log.strip() and not STAMP.search(log):
+        raise Unseen("dmesg", "printed no line with a time stamp", "Run it on the host.")
+    return [status, standing(log), excerpt(complaint)]
+
+
 @probe
 def entries(host: Host) -> list[Entry]:
     """Only these lines are kept: the rest of the log is not ours to record."""
     dmesg = host.ask("which", "dmesg")
     if not dmesg:
         raise Missing("dmesg", "is missing", "Install util-linux.")
-    status, found, complaint = host.ask(
-        "run", dmesg, keep=lambda output: [output[0], standing(output[1]), excerpt(output[2])]
-    )
+    status, found, complaint = host.ask("run", dmesg, keep=_digest)
     if status and not host.ask("is_root"):
         raise Denied("the kernel log")
     if status:

@@ -47,7 +47,7 @@ def parse(text: str) -> list[Function]:
     for block in HEADING.split(text):
         npu = NPU.match(block)
         if npu and npu["id"] != VIRTUAL_FUNCTION_ID:
-            subsystem = re.search(r"Subsystem: .*\b([0-9a-f]{4})\]?\s*$", block, re.MULTILINE)
+            subsystem = re.search(r"^[ \t]*Subsystem: .*\b([0-9a-f]{4})\]?\s*$", block, re.MULTILINE)
             driver = re.search(r"Kernel driver in use: (\S+)", block)
             functions.append(
                 Function(
@@ -65,7 +65,7 @@ def parse(text: str) -> list[Function]:
 
 
 def _link(register: str, block: str) -> Link | None:
-    found = re.search(rf"{register}:.*Speed (\d+(?:\.\d+)?)GT/s.*Width x(\d+)", block)
+    found = re.search(rf"{register}:.{{0,99}}Speed (\d{{1,3}}(?:\.\d)?)GT/s.{{0,99}}Width x(\d\d?)", block)
     return Link(float(found[1]), int(found[2])) if found else None
 
 
@@ -86,6 +86,10 @@ def functions(host: Host) -> list[Function]:
         for function in parse(output.stdout)
         if host.kind(f"{SYSFS}/{function.address}/physfn") is None
     ]
+
+
+def is_in_sysfs(host: Host, address: str) -> bool:
+    return host.kind(f"{SYSFS}/{address}") is not None and host.kind(f"{SYSFS}/{address}/physfn") is None
 
 
 def link_of(host: Host, function: Function) -> Link | None:

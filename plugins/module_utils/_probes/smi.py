@@ -98,7 +98,7 @@ def chips(host: Host) -> list[Chip]:
 
 
 def parse_cards(text: str) -> list[int]:
-    return [int(card) for card in re.findall(r"^\s*NPU ID\s*:\s*(\d+)", text, re.MULTILINE)]
+    return [int(card) for card in re.findall(r"^[ \t]*NPU ID\s*:\s*(\d+)", text, re.MULTILINE)]
 
 
 @probe

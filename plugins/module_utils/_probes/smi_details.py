@@ -48,20 +48,20 @@ class Hccs(NamedTuple):
 
 def blocks(text: str) -> list[dict[str, str]]:
     """Lines of `key : value`. A blank line or a repeated key starts a block; a line with no key continues a value."""
-    found: list[dict[str, str]] = []
+    found: list[dict[str, list[str]]] = []
     last, ended = "", True
     for line in text.splitlines():
         key, colon, value = (part.strip() for part in line.partition(":"))
         if colon and key:
             if ended or key in found[-1]:
                 found.append({})
-            found[-1][key] = value
+            found[-1][key] = [value]
             last, ended = key, False
         elif not line.strip():
             ended = True
         elif found:
-            found[-1][last] += f"\n{value}" if colon else f" {key}"
-    return found
+            found[-1][last].append(f"\n{value}" if colon else f" {key}")
+    return [{key: "".join(parts) for key, parts in block.items()} for block in found]
 
 
 def fields(text: str) -> dict[str, str]:

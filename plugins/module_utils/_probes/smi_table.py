@@ -106,12 +106,13 @@ def parse(text: str) -> Table:
     start = _first(CHIP_HEADER, lines)
     if start is None:
         raise BadTable("printed no table of chips")
+    above, lines = lines[:start], lines[start:]
     split = _first(PROCESS_HEADER, lines)
     chips: list[Chip] = []
     processes: list[Process] | None = None if split is None else []
     flaw = None
     try:
-        chips.extend(_chips(lines[start:split]))
+        chips.extend(_chips(lines[:split]))
         if processes is None:
             _require_end_of_chips(lines, chips)
         else:
@@ -122,7 +123,7 @@ def parse(text: str) -> Table:
         flaw = str(error)
     if not chips:
         raise BadTable(flaw or "printed a table with no chip in it")
-    banner = BANNER.search("\n".join(lines[:start]))
+    banner = BANNER.search("\n".join(above))
     return Table(banner[2] if banner else None, banner[1] if banner else None, chips, processes, flaw)
 
 
@@ -149,7 +150,7 @@ def _rows(lines: list[str]) -> Iterator[str]:
 def _chips(lines: list[str]) -> Iterator[Chip]:
     """The header and each chip take two rows."""
     rows = _rows(lines)
-    headers = next(rows), next(rows, "")
+    headers = next(rows, ""), next(rows, "")
     for upper in rows:
         lower = next(rows, None)
         if lower is None:

@@ -29,9 +29,9 @@ def parse_nodes(text: str) -> dict[str, Node]:
 def parse_job_chips(text: str) -> dict[str, list[int]]:
     """From `scontrol -d show job`: for each list of nodes, the indexes of the job's NPUs there."""
     chips: dict[str, list[int]] = {}
-    for nodes, gres in re.findall(r"^\s+Nodes=(\S+) CPU_IDs=.* GRES=(\S*)", text, re.MULTILINE):
+    for nodes, gres in re.findall(r"^ +Nodes=(\S+) CPU_IDs=.* GRES=(\S*)", text, re.MULTILINE):
         spans = ",".join(re.findall(r"(?:^|,)npu[^(,]*\(IDX:([\d,-]+)\)", gres))
-        ends = re.findall(r"(\d+)(?:-(\d+))?", spans)
+        ends = re.findall(r"(\d{1,4})(?:-(\d{1,4}))?", spans)
         chips[nodes] = [index for first, last in ends for index in range(int(first), int(last or first) + 1)]
     return chips
 

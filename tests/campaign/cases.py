@@ -1,0 +1,97 @@
+"""Which faults are put where, and what has to hold all the same."""
+
+import json
+import random
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from sim.namespace import PATH
+
+from .ailments import AILMENTS, host_with
+
+SPOILING = ("missing", "hanging", "killed", "empty", "cut", "garbage", "endless", "denied")
+KINDS = {
+    **dict.fromkeys(("run", "read", "head", "get"), SPOILING),
+    **dict.fromkeys(("stat", "names", "link", "connect", "free_mb", "process"), ("missing", "hanging", "denied")),
+    **dict.fromkeys(("open_files", "processes_named"), ("hanging", "denied")),
+    "which": ("missing",),
+}
+DEADLINE = 3
+GRACE = 30  # far more than it takes: this tells a run that ends from one that does not
+# An ailment, the only source that shows it, and the faults that leave exactly what some sound host would show.
+BLIND_SPOTS = (
+    ("fatal PCIe error", "aer_dev_fatal", "missing"),  # a kernel that counts none
+    ("reboot pending", "firmware/version.info", "missing"),  # firmware that no package installed
+    ("claimed chip", "namespace_node", "missing|empty"),  # an older driver; no claim
+    ("lost heartbeat", "dmesg", "empty|cut"),  # a log that was cleared, or has less in it
+    ("dim light", "-optical", "cut 2"),  # a cable that reports no light
+    ("none.*", "dmesg", "empty"),
+    ("none before a job", "-tls", "empty|garbage"),  # the query fails on some sound hosts, so this is a warning
+)
+
+
+class Patient(ExitStack):
+    """A host with one ailment, and the process inside it that runs the cases."""
+
+    def __init__(self, ailment):
+        super().__init__()
+        self.ailment = ailment
+        host = host_with(ailment, self)
+        command = [*host.enter, sys.executable, Path(__file__).with_name("inside.py")]
+        pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+        self._inside = self.enter_context(subprocess.Popen(command, env={"PATH": PATH}, text=True, **pipes))
+        self.clean = self.run({}, deadline=120, command_timeout=60)
+
+    def run(self, faults, **settings):
+        settings = {"deadline": DEADLINE, "command_timeout": 1, "idle_wait": 0, **settings}
+        case = {"faults": faults, "settings": {**settings, "profile": AILMENTS[self.ailment][0]}}
+        print(json.dumps(case), file=self._inside.stdin, flush=True)
+        return json.loads(self._inside.stdout.readline())
+
+    def single_faults(self, sources):
+        for source in sources:
+            for kind in KINDS.get(source.split()[0], ()):
+                lines = self.clean["lines"].get(source, 4)
+                for at in range(1, lines) if kind == "cut" else [lines // 2]:
+                    yield {source: {"kind": kind, "at": at}}
+
+    def cases(self, sound, pairs, seed):
+        """Every single fault on the sources that tell it from a sound host; then pairs of one of those and any."""
+        answers = self.clean["answers"]
+        telling = [source for source in answers if answers[source] != sound.get(source) and "free_mb" not in source]
+        anywhere = list(self.single_faults(answers))
+        singles = anywhere if is_sound(self.ailment) else list(self.single_faults(telling))
+        chance = random.Random(f"{seed} {self.ailment}")
+        both = ({**chance.choice(anywhere), **chance.choice(singles)} for _ in range(2 * pairs + 20))
+        return singles, [faults for faults in both if len(faults) == 2][:pairs]
+
+
+def is_sound(ailment):
+    return ailment.startswith("none")
+
+
+def is_blind_spot(ailment, faults):
+    return any(
+        re.fullmatch(hidden, ailment) and re.search(place, source) and re.match(kinds, f"{fault['kind']} {fault['at']}")
+        for hidden, place, kinds in BLIND_SPOTS
+        for source, fault in faults.items()
+    )
+
+
+def breach(ailment, faults, outcome):
+    """What this outcome breaks of the invariant, if anything. A broken tool is a fault of the host too."""
+    crashes = [outcome["crash"]] if "crash" in outcome else [one for one in outcome["errors"] if "crashed with" in one]
+    if crashes:
+        return f"it crashed: {crashes[0]}"
+    if outcome["left"]:
+        return "it left a process"
+    if outcome["seconds"] > DEADLINE + GRACE:
+        return "it outlived its deadline"
+    broken_tool = any(source.startswith("run ") and fault["kind"] != "cut" for source, fault in faults.items())
+    faulty = not is_sound(ailment) or (broken_tool and outcome["reached"] == len(faults))
+    if faulty and outcome["verdict"] == "ready" and not is_blind_spot(ailment, faults):
+        return "a faulty host was ready"
+    return None

@@ -1,0 +1,97 @@
+"""Every parser of text that is not ours: a sound sample, and the errors that its caller turns into a refusal."""
+
+import json
+import tempfile
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from plugins.module_utils._model import Unseen
+from plugins.module_utils._probes import container_specs, hccn, kernel_log, pci, processes, smi, smi_details, smi_table
+from plugins.module_utils._schedulers import slurm
+from plugins.plugin_utils import _waivers
+from sim import hccn_output, smi_output
+from sim.hardware import FAMILIES
+
+HARDWARE = FAMILIES["A5"]()
+SMI = smi_output.answers(HARDWARE)
+HCCN = hccn_output.answers(HARDWARE)
+ANY_FORM = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # see _host._answer
+LSPCI = (
+    "0000:c1:00.0 1200: 19e5:d802 (rev 20)\n\tSubsystem: 19e5:3002\n\tLnkCap:\tPort #0, Speed 32GT/s, Width x16\n"
+    "\tLnkSta:\tSpeed 16GT/s, Width x16\n\tKernel driver in use: devdrv_device_driver\n\n"
+)
+LOG = (
+    "[ 1.5] [ascend] [judge 1] <job:7:7> Heartbeat lost! (device_id=3; old_count=1).\n"
+    "[ 1.6] [ascend] save an event succ. (event_id=0x80E01801; dev_id=3)\n"
+    "[ 1.7] pcieport 0000:c1:00.0: AER: PCIe Bus Error: severity=Uncorrected (Fatal), type=x\n"
+)
+BUNDLE = {
+    "process": {"env": ["ASCEND_VISIBLE_DEVICES=0-2,4"]},
+    "annotations": {"cdi.k8s.io/a": "ascend.com/npu=1"},
+    "linux": {"devices": [{"path": "/dev/davinci0"}]},
+}
+
+
+class Parser(NamedTuple):
+    parse: object
+    sample: str
+    refusals: tuple = ()
+    corpus: str = "-"  # where real samples are
+
+    def __call__(self, text):
+        try:
+            return self.parse(text)
+        except self.refusals as refusal:
+            return refusal
+
+
+def _waiver_file(text):
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_text(text)
+        return _waivers.load(file.name, date(2027, 1, 1))
+
+
+def _details(parse, call):
+    return Parser(parse, SMI[f"npu-smi info -t {call}"], (KeyError, ValueError), "npu-smi/")
+
+
+def _port(parse, query):
+    return Parser(parse, HCCN[f"hccn_tool -i 0 -{query} -g"], (ValueError,), "hccn_tool/")
+
+
+PARSERS = {
+    "table": Parser(smi_table.parse, SMI["npu-smi info"], (smi_table.BadTable,), "npu-smi/"),
+    "cards": Parser(smi.parse_cards, SMI["npu-smi info -l"], (), "npu-smi/"),
+    "faults": _details(smi_details.parse_faults, "health -i 0 -c 0"),
+    "ecc": _details(smi_details.parse_ecc, "ecc -i 0"),
+    "board": _details(smi_details.parse_board, "board -i 0"),
+    "hccs": _details(smi_details.parse_hccs, "hccs -i 0 -c 0"),
+    "topology": Parser(smi_details.parse_has_hccs, "NPU0  X  HCCS\n", (ValueError,), "npu-smi/"),
+    "lspci": Parser(pci.parse, LSPCI, (), "lspci/"),
+    "dmesg": Parser(kernel_log.standing, LOG, (), "dmesg/"),
+    "hccn.conf": Parser(hccn.parse_conf, hccn_output.conf(HARDWARE), (), "files/"),
+    "address": _port(hccn.parse_address, "ip"),
+    "status": _port(hccn.parse_status, "status"),
+    "net health": _port(hccn.parse_net_health, "net_health"),
+    "tls": _port(hccn.parse_tls, "tls"),
+    "optics": _port(hccn.parse_optics, "optical"),
+    "history": Parser(hccn.parse_history, hccn_output.link_stat([1, 30], 3), (ValueError,), "hccn_tool/"),
+    "claims": Parser(processes.parse_claims, "ns_id 3 identify 0 root_tgid 1 dev_num 1 x\n  0  1\n", (Unseen,)),
+    "bundle": Parser(container_specs.from_bundle, json.dumps(BUNDLE), ANY_FORM),
+    "sinfo": Parser(slurm.parse_nodes, "n1|idle+drain|npu:910b:8(S:0-1)|a reason|\n", (Unseen,)),
+    "scontrol": Parser(slurm.parse_job_chips, "     Nodes=n[1-2] CPU_IDs=0 Mem=0 GRES=npu:3(IDX:0-1,5)\n"),
+    "waivers": Parser(
+        _waiver_file, "- {check: chip.*, code: 80E01801, reason: r, expires: 2027-01-31}\n", (ValueError,)
+    ),
+}
+
+
+def swollen(sample, size):
+    """The sample with each of its words, lines and blanks in turn repeated to this size, as by a tool in a loop."""
+    lines = sample.splitlines(keepends=True)
+    for piece in dict.fromkeys(["\n", " ", "9", "[", *lines, *(f"{word} " for word in sample.split())]):
+        start = max(sample.find(piece), 0)
+        swelling = piece * (size // len(piece))
+        yield piece, sample[:start] + swelling + sample[start:]
+        yield piece, sample[:start] + swelling
