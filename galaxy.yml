@@ -1,7 +1,7 @@
 ---
 namespace: npu
 name: health
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors: [npu.health maintainers]
 description: Tells whether each Huawei Ascend NPU host is fit for a driver upgrade or a training job, and if not, why.
@@ -10,23 +10,25 @@ tags: [infrastructure, linux, monitoring, npu, ascend]
 repository: https://example.org/npu.health
 build_ignore:
   - .*
+  - "*.egg-info"
   - "*.tar.gz"
   - benchmarks
   - build
-  - burn_in.yml
   - collections
   - demo
   - extensions
   - npu-health-report
+  - pyproject.toml
+  - requirements*.txt
+  - scripts
+  - tests
+  # These only lead from a clone to playbooks/.
+  - agent.yml
+  - burn_in.yml
   - compare.yml
   - merge.yml
   - preflight.yml
-  - ticket.yml
-  - upgrade.yml
-  - pyproject.toml
-  - requirements*.txt
-  - agent.yml
   - quarantine.yml
   - schedulers.yml
-  - scripts
-  - tests
+  - ticket.yml
+  - upgrade.yml

@@ -5,15 +5,12 @@ scripts/benchmark command [PYTHON of the host]
 
 import json
 import statistics
-import subprocess
 import sys
 from contextlib import closing
 
-from controller import CLONE
 from sim.host import SimHost
 
 PYTHON = (sys.argv[1:] or ["/usr/bin/python3"])[0]
-BUILD = "import sys; from plugins.module_utils._cli import packing as p; sys.stdout.buffer.write(p.zipapp(p.sources()))"
 # The process's own usage leaves its children's out, and includes the interpreter's start.
 MEASURE = """
 import atexit, re, resource, runpy, sys
@@ -27,7 +24,7 @@ runpy.run_path("/run/npu-health", run_name="__main__")
 """
 
 with closing(SimHost("A3")) as host:
-    host.write("/run/npu-health", subprocess.check_output([PYTHON, "-c", BUILD], cwd=CLONE))
+    host.install_command("/run/npu-health", PYTHON)
     runs = [json.loads(host.run(PYTHON, "-I", "-c", MEASURE).splitlines()[-1]) for _ in range(21)]
 seconds, mebibytes = map(statistics.median, zip(*runs, strict=True))
 print(f"{seconds:.3f} CPU s, {mebibytes:.1f} MiB at most")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._model import READY, Finding, count, warn
-from ..module_utils._settings import INSTALL, JOB, BadSetting, Settings
+from ..module_utils._settings import INSTALL, JOB, BadSetting
 from ..module_utils._verdict import Outcome
 from ..plugin_utils import _comparison, _inventory, _results, _unchecked
 from ..plugin_utils._burn_in import judging
@@ -50,9 +50,6 @@ class ActionModule(JobAction):
         profile = JOB if self.burn_in["device"] == "npu" else INSTALL
         return self.check_with(self.variables, profile=profile, select=select, skip=[], replay="")
 
-    def _amended(self, result: Result, outcomes: list[Outcome]) -> Result:
-        return _results.amended(result, outcomes, Settings(strict=result.get("fleet_rules", {}).get("strict", False)))
-
     def _tested(self) -> Result:
         self.burn_in.read_cases()
         result = self._gate(IDLE + STATE)
@@ -61,7 +58,7 @@ class ActionModule(JobAction):
             and result["verdict"] == READY
         ):
             busy = Finding("fail", "the host", "may be busy, whatever is waived", "Let its work end, or stop it.")
-            return self._amended(result, [Outcome("burn_in.chips", [busy])])
+            return _results.amended(result, [Outcome("burn_in.chips", [busy])])
         if result["verdict"] != READY:
             return result
         chips = [chip["label"] for chip in result["facts"].get("chips", [])]
@@ -80,7 +77,7 @@ class ActionModule(JobAction):
                 broken = next((one.check for one in outcomes if any(f.status != "warn" for f in one.findings)), None)
                 skipped = Outcome(f"burn_in.{test}", [], f"not run, see {broken}", applies=False)
                 outcomes.append(skipped if broken else getattr(self, f"_{test}")(result["facts"]))
-        return {**self._amended(result, outcomes), "burn_in": self.details}
+        return {**_results.amended(result, outcomes), "burn_in": self.details}
 
     def _device(self) -> Outcome:
         on_cpu = warn(
@@ -124,35 +121,37 @@ class ActionModule(JobAction):
     def _collectives(self, _facts: dict[str, Any]) -> Outcome:
         check, rounds = "burn_in.collectives", list[list[Trial]]()
         if len(self.labels) < 2:  # a group of one still shows that the backend works, before other hosts rely on it
-            alone = self.burn_in.collectives_plan([{"chips": [0], "first_rank": 0, "world_size": 1}])
-            status = self.run_job(f"{self.run_id}/collectives-0", alone)
-            reports = status.get("outcomes", [[]])[0]
-            findings = judging.job_failure(status) + judging.unusable(reports, self.burn_in["python"])
-            broken = [judging.broken_chip(self.labels[0], one) for one in reports if one["outcome"] != "passed"]
-            return Outcome(check, findings or broken, "its one chip forms a group")
+            trouble, reports = self._round(0, [self.labels])
+            broken = (judging.broken_chip(self.labels[0], one) for one in reports[0] if one["outcome"] != "passed")
+            return Outcome(check, trouble or list(broken), "its one chip forms a group")
         while True:
             search = Search(self.labels, rounds, self.burn_in["slow_share"], self.burn_in["min_bandwidth"])
             if not (groups := search.next_round(compare_speeds=False)):
                 break
-            places = [
-                {"chips": list(map(self.labels.index, one)), "first_rank": 0, "world_size": len(one)} for one in groups
-            ]
-            status = self.run_job(f"{self.run_id}/collectives-{len(rounds)}", self.burn_in.collectives_plan(places))
-            first = status.get("outcomes", [[]])[0]
-            if findings := judging.job_failure(status) + judging.unusable(first, self.burn_in["python"]):
-                return Outcome(check, findings)
-            if not rounds and (culprit := judging.lone_culprit(first)):
+            trouble, reports = self._round(len(rounds), groups)
+            if trouble:
+                return Outcome(check, trouble)
+            if not rounds and (culprit := judging.lone_culprit(reports[0])):
                 return Outcome(check, [judging.broken_chip(self.labels[culprit["chip"]], culprit)])
-            rounds.append([judging.trial(*pair) for pair in zip(groups, status["outcomes"], strict=True)])
+            rounds.append([judging.trial(*pair) for pair in zip(groups, reports, strict=True)])
         self.details["bus_gb_s"] = search.whole.speed
         findings = [finding for _label, finding in judging.search_findings(search, judging.REPLACE)]
         return Outcome(
             check, findings, f"{len(self.labels)} ranks exact, at {search.whole.speed or 0:.3g} GB/s of bus bandwidth"
         )
 
+    def _round(self, number: int, groups: list[list[str]]) -> tuple[list[Finding], list[list[judging.Report]]]:
+        """What kept the collectives from running, if anything, and each group's reports."""
+        places = [
+            {"chips": list(map(self.labels.index, one)), "first_rank": 0, "world_size": len(one)} for one in groups
+        ]
+        status = self.run_job(f"{self.run_id}/collectives-{number}", self.burn_in.collectives_plan(places))
+        reports = status.get("outcomes", [[]])
+        return judging.job_failure(status) + judging.unusable(reports[0], self.burn_in["python"]), reports
+
     def _with_fleets_findings(self, result: Result) -> Result:
         found = self.variables["__npu_health_search"]["outcomes"].get(self.variables["inventory_hostname"], [])
-        return self._amended(
+        return _results.amended(
             result, [Outcome(check, [Finding(*one[:4]) for one in findings], *rest) for check, findings, *rest in found]
         )
 
@@ -161,4 +160,4 @@ class ActionModule(JobAction):
             return result
         after = self._gate(STATE)
         findings = _comparison.worse(result, after, None)
-        return self._amended(result, [Outcome("burn_in.after", findings, "health and ECC counts are as before")])
+        return _results.amended(result, [Outcome("burn_in.after", findings, "health and ECC counts are as before")])

@@ -8,6 +8,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._model import READY, UNKNOWN, NotApplicable, Unseen, printable
 from ..module_utils._schedulers.base import ROLE, is_only_busy
+from ..module_utils._verdict import blocking
 from ..plugin_utils import _scheduling
 from ..plugin_utils._host_ranges import abridged
 from ..plugin_utils._options import Options
@@ -68,10 +69,9 @@ class ActionModule(_scheduling.SchedulingAction):
 def _cause(result: Result) -> str | None:
     """A fault that was seen comes before one that was not. A right that we lack is neither."""
     causes = [
-        (finding["status"] == UNKNOWN, f"{event['check']}: {finding['subject']} {finding['message']}")
-        for event in result["events"]
-        for finding in event["findings"]
-        if finding["blocks"] and not event["check"].startswith(NO_FAULT) and not _is_no_fault(finding)
+        (finding["status"] == UNKNOWN, f"{check}: {finding['subject']} {finding['message']}")
+        for check, finding in blocking(result)
+        if not check.startswith(NO_FAULT) and not _is_no_fault(finding)
     ]
     return min(causes, key=lambda cause: cause[0])[1] if causes else None
 

@@ -9,11 +9,10 @@ from typing import Any
 from ..module_utils._model import Finding, NotApplicable, Unseen, count, fail, warn
 from ..module_utils._schedulers import ray_client
 from ..module_utils._schedulers.base import Node
-from ..module_utils._settings import BadSetting, Settings
-from ..module_utils._verdict import Outcome
+from ..module_utils._settings import BadSetting
+from ..module_utils._verdict import Outcome, blocking
 from ..plugin_utils import _results, _scheduling
 from ..plugin_utils._options import Options
-from ..plugin_utils._results import Result
 
 Judgement = dict[str, tuple[list[Finding], str]]  # for each host, its findings and its summary
 OFFERS = {
@@ -59,7 +58,8 @@ class ActionModule(_scheduling.SchedulingAction):
         for name, judge in judges.items():
             for host, outcome in self._outcomes(f"scheduler.{name}", judge):
                 outcomes[host].append(outcome)
-        return {"amended": {host: self._amended(host, own) for host, own in outcomes.items()}}
+        amended = {host: _results.amended(self.fleet[host], own) for host, own in outcomes.items()}
+        return {"amended": {host: _results.with_stop(result) for host, result in amended.items()}}
 
     def _outcomes(self, check: str, judge: Callable[[], Judgement]) -> list[tuple[str, Outcome]]:
         try:
@@ -69,20 +69,10 @@ class ActionModule(_scheduling.SchedulingAction):
         except Unseen as error:
             return [(host, Outcome(check, [error.finding])) for host in self.fleet]
 
-    def _amended(self, host: str, outcomes: list[Outcome]) -> Result:
-        strict = self.fleet[host].get("fleet_rules", {}).get("strict", False)
-        return _results.with_stop(_results.amended(self.fleet[host], outcomes, Settings(strict=strict)))
-
     def _healthy_chips(self, host: str) -> int | None:
         """A chip whose bad health does not block, as with a harmless warning, is one that jobs may have."""
         result = self.fleet[host]
-        sick = {
-            one["subject"]
-            for event in result["events"]
-            if event["check"] == "chip.health"
-            for one in event["findings"]
-            if one["blocks"]
-        }
+        sick = {finding["subject"] for check, finding in blocking(result) if check == "chip.health"}
         return sum(chip["label"] not in sick for chip in result["facts"]["chips"]) if result.get("facts") else None
 
     def _nodes(self, scheduler: str) -> Judgement:

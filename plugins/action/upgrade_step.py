@@ -10,7 +10,7 @@ from ansible.utils.display import Display
 
 from ..module_utils import _versions
 from ..module_utils._model import READY, UNREACHABLE, excerpt, fail
-from ..module_utils._settings import HEALTH, PLAN, UPGRADE, Settings
+from ..module_utils._settings import HEALTH, PLAN, UPGRADE
 from ..module_utils._verdict import Outcome
 from ..plugin_utils import _comparison, _results, _rollout, _unchecked
 from ..plugin_utils._checking import CheckingAction
@@ -62,7 +62,7 @@ class ActionModule(CheckingAction):
             *(fail(one["subject"], one["message"], one["fix"]) for one in earlier),
             fail("the host", message, fix),
         ]
-        return _results.amended(result, [Outcome(OUTCOME, findings)], Settings())
+        return _results.amended(result, [Outcome(OUTCOME, findings)])
 
     def _plan(self) -> dict[str, Any]:
         self.rollout.validate()
@@ -178,7 +178,7 @@ class ActionModule(CheckingAction):
         )
         summary = "nothing got worse" if after.get("facts") else "the chips could not be read"
         outcome = Outcome(_comparison.CHECK, findings, summary, applies=bool(after.get("facts")))
-        return _results.amended(after, [outcome], Settings())
+        return _results.amended(after, [outcome])
 
     def _verify(self) -> dict[str, Any]:
         self._started()

@@ -14,7 +14,7 @@ class Untrusted(Unseen):
 
 
 def require(tool: str) -> None:
-    opening = _opening(tool)
+    opening = _opening(os.path.abspath(tool))
     if opening:
         fix = f"See that the tool is genuine, then run: chown root {opening}; chmod go-w {opening}"
         raise Untrusted(tool, f"is not run as root, since other users can change {opening}", fix)

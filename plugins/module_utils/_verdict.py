@@ -19,17 +19,22 @@ class Outcome(NamedTuple):
 
 
 def conclude(outcomes: list[Outcome], settings: Settings) -> dict[str, Any]:
-    blocking = WORST_FIRST if settings.strict else (FAIL, UNKNOWN)
+    blockers = WORST_FIRST if settings.strict else (FAIL, UNKNOWN)
     outcomes = [
         outcome._replace(findings=[_rules.apply(outcome.check, finding, settings) for finding in outcome.findings])
         for outcome in outcomes
     ]
     owners = _owners(outcomes)
-    events = [_event(outcome, owners, blocking) for outcome in outcomes]
+    events = [_event(outcome, owners, blockers) for outcome in outcomes]
     errors = [
         sentence(event["check"], finding) for event in events for finding in event["findings"] if finding["blocks"]
     ]
     return {"verdict": BLOCKED if errors else READY, "error_messages": errors, "events": events}
+
+
+def blocking(result: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """The findings that block, each with its check."""
+    return [(event["check"], one) for event in result["events"] for one in event["findings"] if one["blocks"]]
 
 
 def _owners(outcomes: list[Outcome]) -> dict[str, tuple[str, Finding]]:
@@ -46,7 +51,7 @@ def _owners(outcomes: list[Outcome]) -> dict[str, tuple[str, Finding]]:
     return owners
 
 
-def _event(outcome: Outcome, owners: dict[str, tuple[str, Finding]], blocking: tuple[str, ...]) -> dict[str, Any]:
+def _event(outcome: Outcome, owners: dict[str, tuple[str, Finding]], blockers: tuple[str, ...]) -> dict[str, Any]:
     own, reported_by = [], ""
     for finding in outcome.findings:
         owner = owners.get(finding.cause, (outcome.check, finding))
@@ -68,7 +73,7 @@ def _event(outcome: Outcome, owners: dict[str, tuple[str, Finding]], blocking: t
         "check": outcome.check,
         "status": status,
         "summary": printable(summary),
-        "findings": [_plain(finding, finding.status in blocking) for finding in own],
+        "findings": [_plain(finding, finding.status in blockers) for finding in own],
     }
 
 

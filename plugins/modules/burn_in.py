@@ -11,6 +11,8 @@ description:
     host, and compares health and ECC counts with those from before.
   - The role P(npu.health.burn_in#role) adds the tests that span hosts.
 author: npu.health maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npu.health.attributes.burn_in
 options:
   burn_in_tests:
     description: >-
@@ -135,13 +137,6 @@ options:
     type: str
     choices: [all, first, last]
     default: all
-attributes:
-  check_mode:
-    description: Skipped in check mode, since it loads the chips and writes logs.
-    support: none
-  diff_mode:
-    description: Has no difference to show.
-    support: none
 notes:
   - An option that the task does not give is taken from the variable of the same name with the prefix C(npu_health_).
 """

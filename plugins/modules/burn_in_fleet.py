@@ -10,15 +10,10 @@ description:
   - Plans and runs the collectives across hosts, and compares the chips' speeds across the fleet.
   - It serves the role P(npu.health.burn_in#role). It is not for use elsewhere, and may change in any release.
 author: npu.health maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npu.health.attributes.burn_in
 options:
   step: {description: The step., type: str, choices: [begin, plan, start, finish]}
-attributes:
-  check_mode:
-    description: Skipped in check mode, since it loads the chips and writes logs.
-    support: none
-  diff_mode:
-    description: Has no difference to show.
-    support: none
 """
 
 EXAMPLES = r"""

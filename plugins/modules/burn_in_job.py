@@ -10,19 +10,14 @@ description:
   - The job runs detached, so it survives a dropped connection. It is killed once nobody has asked about it for a while.
   - It serves M(npu.health.burn_in). It is not for use elsewhere, and may change in any release.
 author: npu.health maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npu.health.attributes.burn_in
 options:
   folder: {description: "The job's own folder, which keeps its logs.", type: path, required: true}
   state: {description: What to do., type: str, choices: [started, finished, cancelled], required: true}
   plan: {description: What the job runs., type: dict}
   how: {description: "Its interpreter or container, its environment and its limits.", type: dict}
   wait: {description: The most seconds to wait for it to finish., type: float, default: 0}
-attributes:
-  check_mode:
-    description: Skipped in check mode, since it loads the chips and writes logs.
-    support: none
-  diff_mode:
-    description: Has no difference to show.
-    support: none
 """
 
 EXAMPLES = r"""

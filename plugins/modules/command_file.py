@@ -11,16 +11,10 @@ description:
   - It runs with the Python that ran this module.
 author: npu.health maintainers (!UNKNOWN)
 extends_documentation_fragment:
+  - npu.health.attributes
   - ansible.builtin.files
 options:
   path: {description: Where to put it., type: path, required: true}
-attributes:
-  check_mode:
-    description: Says what it would change.
-    support: full
-  diff_mode:
-    description: Shows no difference.
-    support: none
 """
 
 EXAMPLES = r"""

@@ -10,6 +10,8 @@ description:
   - Finds chips that are gone or no longer OK, narrower links, new ECC errors, firmware that no longer matches, a driver
     other than the target, and checks that block now and did not then. Hosts that became busy do not count.
 author: npu.health maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npu.health.attributes.judges
 options:
   before:
     description: The earlier C(report.json), or its folder.
@@ -24,16 +26,6 @@ options:
     description: Whether a host that got worse sets RV(stop).
     type: bool
     default: true
-attributes:
-  action:
-    description: Runs on the controller and contacts no host.
-    support: full
-  check_mode:
-    description: Changes nothing.
-    support: full
-  diff_mode:
-    description: Changes nothing.
-    support: none
 notes:
   - An option that the task does not give is taken from the variable of the same name with the prefix C(npu_health_).
 """

@@ -10,21 +10,13 @@ description:
   - Compares every C(npu_health_result) of the run so far, and returns those that gain an event by it.
   - Run it with C(run_once), as the role P(npu.health.preflight#role) does.
 author: npu.health maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npu.health.attributes.judges
 options:
   with_upgrade_state:
     description: Also compare with what earlier runs of the same upgrade saw of the hosts that this run leaves out.
     type: bool
     default: false
-attributes:
-  action:
-    description: Runs on the controller and contacts no host.
-    support: full
-  check_mode:
-    description: Changes nothing.
-    support: full
-  diff_mode:
-    description: Changes nothing.
-    support: none
 """
 
 EXAMPLES = r"""

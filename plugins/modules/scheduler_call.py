@@ -10,19 +10,14 @@ description:
   - It serves M(npu.health.scheduler_check), M(npu.health.quarantine) and the upgrade playbook. It is not for use
     elsewhere, and may change in any release.
 author: npu.health maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npu.health.attributes
 options:
   scheduler: {description: Which one., type: str, choices: [slurm, kubernetes, ray], required: true}
   call: {description: What to do., type: str, choices: [nodes, settle, wait, memory, look], required: true}
   arguments: {description: What that call takes., type: dict, default: {}}
   timeout: {description: Seconds for one of the scheduler's commands., type: float, default: 30}
   kubectl_options: {description: Options for every kubectl command., type: list, elements: str, default: []}
-attributes:
-  check_mode:
-    description: Says what it would change.
-    support: full
-  diff_mode:
-    description: Shows no difference.
-    support: none
 """
 
 EXAMPLES = r"""

@@ -8,6 +8,7 @@ from typing import Any
 from ..module_utils import _versions
 from ..module_utils._model import Finding, count, fail
 from ..module_utils._probes.pci import Link
+from ..module_utils._verdict import blocking
 from ._results import Result
 
 CHECK = "upgrade.compare"
@@ -40,13 +41,11 @@ def worse(before: Result, after: Result | None, target_driver: str | None) -> li
 
 def newly_blocking(before: Result, after: Result) -> list[Finding]:
     """The errors of checks that ran before too, and had none then."""
-    clean = {event["check"] for event in before["events"] if not any(one["blocks"] for one in event["findings"])}
+    clean = {event["check"] for event in before["events"]} - {check for check, _finding in blocking(before)}
     return [
-        fail(finding["subject"], f"{finding['message']} (new in {event['check']})", finding["fix"])
-        for event in after["events"]
-        if event["check"] in clean or (event["check"].startswith("host.") and before.get("facts"))
-        for finding in event["findings"]
-        if finding["blocks"] and not event["check"].startswith("idle.")
+        fail(finding["subject"], f"{finding['message']} (new in {check})", finding["fix"])
+        for check, finding in blocking(after)
+        if (check in clean and not check.startswith("idle.")) or (check.startswith("host.") and before.get("facts"))
     ]
 
 

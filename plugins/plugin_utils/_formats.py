@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 from xml.sax.saxutils import escape
 
+from ..module_utils._metrics import gauge
 from ..module_utils._model import READY, SKIP, UNKNOWN, printable, sentence
 from . import _templates
 from ._inventory import NO_HOST
@@ -75,14 +75,6 @@ def _tallied(tally: Counter[str]) -> str:
 
 
 def prometheus(report: Report) -> str:
-    def metric(name: str, meaning: str, samples: list[tuple[dict[str, str], int]]) -> list[str]:
-        lines = [f"# HELP npu_health_{name} {meaning}", f"# TYPE npu_health_{name} gauge"]
-        for labels, value in samples:
-            # JSON escapes the backslash and the quote as Prometheus does, and nothing else is left to escape.
-            pairs = ",".join(f"{key}={json.dumps(printable(text), ensure_ascii=False)}" for key, text in labels.items())
-            lines.append(f"npu_health_{name}{f'{{{pairs}}}' if pairs else ''} {value}")
-        return lines
-
     hosts = report.hosts.items()
     findings = [
         ({"host": name, "check": event["check"], "status": event["status"]}, len(event["findings"]))
@@ -91,15 +83,13 @@ def prometheus(report: Report) -> str:
         if event["findings"]
     ]
     written = int(datetime.fromisoformat(report.generated_at).timestamp())
-    lines = [
-        *metric("hosts", "Hosts with this verdict.", [({"verdict": one}, n) for one, n in report.counts.items()]),
-        *metric(
-            "host_ready", "1 if the host is ready.", [({"host": name}, int(r["verdict"] == READY)) for name, r in hosts]
-        ),
-        *metric("findings", "Findings of a check that has any.", findings),
-        *metric("report_timestamp_seconds", "When this report was written.", [({}, written)]),
-    ]
-    return "\n".join(lines) + "\n"
+    ready = [({"host": name}, int(result["verdict"] == READY)) for name, result in hosts]
+    return (
+        gauge("hosts", "Hosts with this verdict.", [({"verdict": one}, n) for one, n in report.counts.items()])
+        + gauge("host_ready", "1 if the host is ready.", ready)
+        + gauge("findings", "Findings of a check that has any.", findings)
+        + gauge("report_timestamp_seconds", "When this report was written.", [({}, written)])
+    )
 
 
 def html(report: Report) -> str:

@@ -32,7 +32,11 @@ def stored(variables: Mapping[str, Any], hosts: Collection[str] = ()) -> dict[st
     return {str(host): result for host, result in found.items() if result}
 
 
-def amended(result: Result, outcomes: list[Outcome], settings: Settings, replacing: Collection[str] = ()) -> Result:
+def amended(
+    result: Result, outcomes: list[Outcome], settings: Settings | None = None, replacing: Collection[str] = ()
+) -> Result:
+    """Without `settings`, no waiver or severity applies, and warnings block if they did in the host's check."""
+    settings = settings or Settings(strict=result.get("fleet_rules", {}).get("strict", False))
     return combined(result, conclude(outcomes, settings), replacing)
 
 

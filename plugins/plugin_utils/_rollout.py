@@ -117,9 +117,8 @@ class Rollout:
         waiting = dict.fromkeys(host for host, stage in self.stages(hosts).items() if stage == WAITING)
         parts = [[host for host in groups[name] if waiting.pop(host, False) is None] for name in listed]
         whole_groups = listed and "batch_size" not in self.options.given()
-        sizes = [len(part) if whole_groups else self.options["batch_size"] for part in parts] + [
-            self.options["batch_size"]
-        ]
+        usual = self.options["batch_size"]
+        sizes = [*(len(part) if whole_groups else usual for part in parts), usual]
         return [
             part[start : start + size]
             for part, size in zip([*parts, list(waiting)], sizes, strict=True)

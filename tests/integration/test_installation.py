@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from controller import Controller
+from controller import CLONE, Controller
+from sim.upgrading import Site
 
 
 def test_from_a_tarball(host, controller, clone):
@@ -42,6 +43,21 @@ def test_the_demo_fleet_in_a_clone_of_any_name(controller, clone):
         "train-05": ["pci.responds"],
         "infer-01": [],
     }
+
+
+@pytest.mark.parametrize("which", ["OLDEST", "NEWEST"])
+def test_a_fleet_under_another_ansible_core(make_host, tmp_path, which):
+    programs = os.environ.get(f"NPU_HEALTH_{which}_ANSIBLE_BIN") or pytest.skip("needs that ansible-core's Python")
+    controller = Controller(tmp_path, Path(programs))
+    site = Site(controller, make_host)
+    site.add("sound")
+    site.add("sick").set_chip(1, health="Alarm")
+    run = site.run()
+    assert (run.returncode, site.stages()) == (2, {"sound": "done", "sick": "blocked"})
+    assert "WARNING]" not in run.stdout
+    run = controller.run("ansible-playbook", CLONE / "preflight.yml", "-i", CLONE / "demo/inventory.yml")
+    assert "3 ready, 3 blocked" in run.stdout
+    assert "WARNING]" not in run.stdout
 
 
 def test_python_37_under_ansible_core_216(engines, tmp_path):

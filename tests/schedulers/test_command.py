@@ -22,11 +22,7 @@ def call(host, *arguments, program=COMMAND):
 
 @pytest.fixture
 def equipped(host):
-    """With the command, built as its module builds it but without Ansible."""
-    build = (
-        "import sys; from plugins.module_utils._cli import packing as p; sys.stdout.buffer.write(p.zipapp(p.sources()))"
-    )
-    host.write(COMMAND, subprocess.check_output([sys.executable, "-c", build], cwd=CLONE), 0o755)
+    host.install_command(COMMAND)
     return host
 
 

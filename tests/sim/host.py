@@ -6,6 +6,7 @@ import shlex
 import shutil
 import stat
 import struct
+import subprocess
 import sys
 
 from plugins.plugin_utils import _site_rules
@@ -100,6 +101,12 @@ class SimHost(Namespace):
 
     def install_cann(self, version):
         self.write("/usr/local/Ascend/cann/aarch64-linux/ascend_toolkit_install.info", f"version={version}\n")
+
+    def install_command(self, path, python=sys.executable):
+        """npu-health, built as its module builds it but without Ansible."""
+        build = "import sys; from plugins.module_utils._cli import packing as p; "
+        build += "sys.stdout.buffer.write(p.zipapp(p.sources()))"
+        self.write(path, subprocess.check_output([python, "-c", build], cwd=HERE.parents[1]), 0o755)
 
     def add_tool(self, path):
         self.write(path, (HERE / "stand_in.sh").read_text(), 0o755)

@@ -114,19 +114,19 @@ class _Supervisor:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans stay ours to kill
         signal.signal(signal.SIGTERM, lambda *_: Path("cancel").touch())
         environment = {**os.environ, **self._how["environment"], "NPU_HEALTH_JOB": str(self._folder)}
+        program, *arguments = self._command()
+        program = shutil.which(program, path=environment.get("PATH")) or program
         try:
-            program, *arguments = self._command()
-            program = os.path.abspath(shutil.which(program, path=environment.get("PATH")) or program)
             _trust.require(program)
             error = self._watch(subprocess.Popen([program, *arguments], env=environment))
         except _trust.Untrusted as refusal:
             Path("end.json").write_text(json.dumps({"error": f"was not started: {refusal}", "survivors": []}))
-            return
+            return  # nor may it be run to remove a container
         except OSError as failure:
             error = f"could not start {failure.filename}: {failure.strerror}"
         if self._how["image"] and error:
             with suppress(OSError, subprocess.TimeoutExpired):
-                subprocess.run([self._how["engine"], "rm", "--force", self._container], timeout=60, check=False)
+                subprocess.run([program, "rm", "--force", self._container], timeout=60, check=False)
         survivors = _kill(lambda: [pid for pid in _procfs.pids() if os.getpid() in _procfs.lineage(pid)[1:]])
         Path("end.json").write_text(json.dumps({"error": error, "survivors": survivors}))
 

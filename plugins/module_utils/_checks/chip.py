@@ -13,14 +13,13 @@ from .._probes.smi_table import Chip
 from .pci import npus_on_bus
 
 LOST = "Look for it in dmesg and power-cycle the host. If it stays away, have the card reseated or replaced."
-
-
+TICKET = "Take the host out of service and open a ticket with the vendor (playbook npu.health.ticket)."
 CURES = {
     fault_codes.NOTHING: "The codes call for no action. To go on, waive them or set force_upgrade_npu.",
     fault_codes.WATCH: "Check its cooling and links, and plan a repair. To use it meanwhile, waive the code.",
     fault_codes.RESTART_JOB: "Restart the job that used it. If the code returns or stays, reset the chip.",
     fault_codes.RESET_CHIP: "Stop the host's jobs, since a reset may hit every chip, then reset it with: {reset}",
-    fault_codes.REMOVE: "Take the host out of service and open a ticket with the vendor (playbook npu.health.ticket).",
+    fault_codes.REMOVE: TICKET,
 }
 
 

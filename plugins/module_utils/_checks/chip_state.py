@@ -10,9 +10,9 @@ from .._model import WARN, Finding, NotApplicable, count, warn
 from .._probes import smi, smi_details
 from .._probes.smi_table import Chip
 from .._settings import HEALTH, JOB
+from .chip import TICKET
 
 HCCS_LANES = 4
-TICKET = "Take the host out of service and open a ticket with the vendor (playbook npu.health.ticket)."
 
 
 def cards_of(chips: list[Chip]) -> list[int]:

@@ -15,6 +15,7 @@ from .._probes import driver, smi
 from .._schedulers.base import HOOK, is_only_busy, settle
 from .._schedulers.slurm import Slurm
 from .._settings import HEALTH, Settings
+from .._verdict import blocking
 from . import output
 from .running import judge
 
@@ -33,13 +34,12 @@ def run(hook: str, options: dict[str, Any], configuration: dict[str, Any]) -> in
         output.save(configuration["textfile"], output.metrics(result))
         return 0
     faults = _faults(result)
-    print(_cause(faults or output.blocking(result)) or "no NPU fault")
+    print(_cause(faults or blocking(result)) or "no NPU fault")
     return 1 if faults else 0 if result["verdict"] == READY else 2  # node-problem-detector's NonOK, OK and Unknown
 
 
 def _faults(result: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    blocking = output.blocking(result)
-    return [(check, one) for check, one in blocking if one["status"] != UNKNOWN and not is_only_busy(one)]
+    return [(check, one) for check, one in blocking(result) if one["status"] != UNKNOWN and not is_only_busy(one)]
 
 
 def _cause(faults: list[tuple[str, dict[str, Any]]]) -> str:
@@ -57,7 +57,7 @@ def _for_slurm(hook: str, settings: Settings, configuration: dict[str, Any]) -> 
     faults = _faults(result)
     if indexes and host:
         faults = _of_the_job(faults, indexes, Facts(host.as_read(), settings))
-    print(_cause(output.blocking(result)))
+    print(_cause(blocking(result)))
     checks = [event["check"] for event in result["events"]]
     passed: dict[str, list[str] | None] = {node: checks} if result["verdict"] == READY and not indexes else {}
     if faults or passed:

@@ -6,15 +6,13 @@ import time
 from typing import Any
 
 from .. import _catalog, _files
+from .._metrics import gauge
 from .._model import FAIL, UNKNOWN, WARN, count
 from .._settings import Settings
+from .._verdict import blocking
 
 WARNING_EXIT, CRITICAL_EXIT, UNKNOWN_EXIT = 1, 2, 3
 WORDS = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
-
-
-def blocking(result: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    return [(event["check"], one) for event in result["events"] for one in event["findings"] if one["blocks"]]
 
 
 def exit_status(result: dict[str, Any]) -> int:
@@ -54,22 +52,16 @@ def explanations(pattern: str) -> str:
 
 
 def metrics(result: dict[str, Any]) -> str:
-    statuses = {finding["status"] for _check, finding in blocking(result)}
     checks = [
-        (f'{{check="{event["check"]}",status="{status}"}}', int(event["status"] == status))
+        ({"check": event["check"], "status": status}, int(event["status"] == status))
         for event in result["events"]
         for status in (WARN, FAIL, UNKNOWN)
     ]
-    families = {
-        "ready": ("1 if no check blocks.", [("", int(not statuses))]),
-        "check_status": ("1 if the check has this status.", checks),
-        "last_run_timestamp_seconds": ("When the checks last ran.", [("", int(time.time()))]),
-    }
-    lines = []
-    for name, (meaning, samples) in families.items():
-        lines += [f"# HELP npu_health_{name} {meaning}", f"# TYPE npu_health_{name} gauge"]
-        lines += [f"npu_health_{name}{labels} {value}" for labels, value in samples]
-    return "\n".join(lines) + "\n"
+    return (
+        gauge("ready", "1 if no check blocks.", [({}, int(not blocking(result)))])
+        + gauge("check_status", "1 if the check has this status.", checks)
+        + gauge("last_run_timestamp_seconds", "When the checks last ran.", [({}, int(time.time()))])
+    )
 
 
 def save(path: str, text: str) -> None:

@@ -17,7 +17,7 @@ FAULTS = (
 )
 CAME_BACK = "Half probe finish, probe success"
 RELEVANT = re.compile("|".join([*(pattern for pattern, _ in FAULTS), CAME_BACK, "an event succ", "PCIe Bus Error"]))
-STAMP = re.compile(r"\[ *\d+\.\d+\]|\d\d:\d\d:\d\d")
+STAMP_OR_TAG = re.compile(r"\[[ \w.:-]{3,40}\]")
 # These are compiled on first use, which a sound host never comes to.
 EVENT = r"(save|delete) an event succ\. \(event_id=0x([0-9a-fA-F]+)"
 BUS_ERROR = r"([0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]):.*PCIe Bus Error: severity=Uncorrect\w+ \(([\w-]+)\)"
@@ -70,8 +70,8 @@ def _cured_by_restart(entry: Entry, device: int | None) -> bool:
 
 def _digest(output: list[Any]) -> list[Any]:
     status, log, complaint = output
-    if not status and log.strip() and not STAMP.search(log):
-        raise Unseen("dmesg", "printed no line with a time stamp", "Run it on the host.")
+    if not status and log.strip() and not STAMP_OR_TAG.search(log):
+        raise Unseen("dmesg", "printed something other than a kernel log", "Run it on the host.")
     return [status, standing(log), excerpt(complaint)]
 
 

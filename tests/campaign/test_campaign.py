@@ -1,0 +1,38 @@
+import random
+
+import pytest
+
+from campaign.ailments import AILMENTS
+from campaign.cases import Patient, breach, is_sound
+from sim import engines
+
+SOUND_OUTCOME = {"verdict": "ready", "errors": [], "seconds": 1, "left": 0, "reached": 1}
+
+
+@pytest.mark.parametrize("ailment", AILMENTS)
+def test_a_slice(root, make_host, ailment):
+    if ailment == "container" and engines.missing():
+        pytest.skip("needs the container engines")
+    with Patient(f"none before {'a job' if AILMENTS[ailment][0] == 'job' else 'an upgrade'}") as sound:
+        answers = sound.clean["answers"]
+    with Patient(ailment) as patient:
+        assert patient.clean["verdict"] == ("ready" if is_sound(ailment) else "blocked")
+        singles, pairs = patient.cases(answers, pairs=1, seed=1)
+        for faults in random.Random(ailment).sample(singles, 3) + pairs:
+            outcome = patient.run(faults)
+            assert breach(ailment, faults, outcome) is None, (faults, outcome)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({}, "was ready"),
+        ({"crash": "it died"}, "crashed"),
+        ({"errors": ["x: the check crashed with KeyError"]}, "crashed"),
+        ({"left": 1}, "left a process"),
+        ({"seconds": 600}, "outlived"),
+    ],
+)
+def test_each_breach_is_seen(change, words):
+    faults = {"run /usr/bin/dmesg": {"kind": "empty", "at": 0}}
+    assert words in breach("alarm", faults, {**SOUND_OUTCOME, **change})

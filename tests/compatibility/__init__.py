@@ -1,0 +1,1 @@
+"""What each release promised. Nothing in a release's folder is ever changed."""

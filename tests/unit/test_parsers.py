@@ -1,0 +1,44 @@
+"""What fuzzing found, and that no text makes a parser fail in a way that its caller does not expect."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from parsers import PARSERS, swollen
+from plugins.module_utils._probes.smi_table import BadTable
+
+BOMB = "&a0 [x,x,x,x,x,x,x,x,x]," + "".join(f"&a{n + 1} [{','.join([f'*a{n}'] * 9)}]," for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "refusal"),
+    [
+        ("table", "| NPU Chip | Process id |\n| NPU Name | Health |\n", BadTable),
+        ("history", "current time : Thu Feb  6444444444 16:11:10 2025\n", ValueError),
+        ("bundle", "[" * 100000, RecursionError),
+        ("waivers", f"- {{check: a, reason: b, expires: 2027-01-01, host: [{BOMB}]}}", ValueError),
+        ("waivers", f"- {{check: a, reason: b, expires: [{BOMB}]}}", ValueError),
+        ("waivers", f"format: [{BOMB}]", ValueError),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_is_refused(name, text, refusal):
+    assert isinstance(PARSERS[name](text), refusal)
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_the_sample_is_understood_and_any_swelling_of_it_ends(name):
+    parser = PARSERS[name]
+    assert not isinstance(parser(parser.sample), Exception)
+    for _piece, text in swollen(parser.sample, 5000):
+        parser(text)
+
+
+@pytest.mark.parametrize("name", PARSERS)
+@settings(max_examples=30)
+@given(place=st.floats(0, 1), length=st.integers(0, 80), insert=st.text(max_size=10))
+def test_a_sample_with_a_part_replaced_is_read_or_refused(name, place, length, insert):
+    parser = PARSERS[name]
+    start = int(place * len(parser.sample))
+    outcome = parser(parser.sample[:start] + insert + parser.sample[start + length :])
+    assert not isinstance(outcome, Exception) or isinstance(outcome, parser.refusals)
