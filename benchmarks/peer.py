@@ -23,7 +23,7 @@ def prepare(bench, inventory):
     shutil.copy(inventory, home / "hosts.json")  # beside its group_vars
     (home / "os-release").write_text(OS_RELEASE)
     for host in bench.hosts.values():
-        host.remove("/etc/os-release")
+        host.sh("rm -f /etc/os-release /usr/bin/docker /usr/local/bin/docker")  # a client with no daemon fails it
         host.write("/etc/os-release", OS_RELEASE)
     as_ubuntu = [
         "unshare",
