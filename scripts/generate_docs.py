@@ -71,7 +71,10 @@ def as_variables(options: Options) -> Options:
 
 def argument_specs(role: str, variables: Options) -> str:
     summary = yaml.safe_load((ROOT / f"roles/{role}/meta/main.yml").read_text())["galaxy_info"]["description"]
-    spec = {"argument_specs": {"main": {"short_description": summary, "options": variables}}}
+    (manual,) = re.findall(r"docs/[\w-]+\.md", (ROOT / f"roles/{role}/README.md").read_text())
+    description = [summary, f"Its manual is C({manual}), in the collection's folder."]
+    entry = {"short_description": summary, "description": description, "options": variables}
+    spec = {"argument_specs": {"main": entry}}
     return f"---\n# {NOTICE}\n" + yaml.dump(spec, Dumper=IndentedDumper, sort_keys=False, width=100)
 
 

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Put the command npu-health on each host and wire it in, or remove it all.
+    description:
+      - Put the command npu-health on each host, with that host's settings, as a timer or as a scheduler's hook.
+      - Its manual is C(docs/command.md), in the collection's folder.
     options:
       npu_health_agent_state:
         description: V(absent) removes the command, its settings and every hook.

@@ -4,6 +4,9 @@ argument_specs:
   main:
     short_description: Prove that each Ascend NPU computes and that the chips can talk, and stop the hosts
       that fail.
+    description:
+      - Prove that each Ascend NPU computes and that the chips can talk, and stop the hosts that fail.
+      - Its manual is C(docs/burn-in.md), in the collection's folder.
     options:
       npu_health_burn_in_tests:
         description:

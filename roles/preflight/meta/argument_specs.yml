@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: Judge each Ascend NPU host, and stop those that are not ready.
+    description:
+      - Judge each Ascend NPU host, and stop those that are not ready.
+      - Its manual is C(docs/gate.md), in the collection's folder.
     options:
       npu_num:
         description:

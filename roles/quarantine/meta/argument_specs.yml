@@ -4,6 +4,9 @@ argument_specs:
   main:
     short_description: Drain or cordon the hosts that the gate found faulty, and give back those that
       pass.
+    description:
+      - Drain or cordon the hosts that the gate found faulty, and give back those that pass.
+      - Its manual is C(docs/schedulers.md), in the collection's folder.
     options:
       npu_health_quarantine_share:
         description:

@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: Print the fleet's summary and write its reports.
+    description:
+      - Print the fleet's summary and write its reports.
+      - Its manual is C(docs/gate.md), in the collection's folder.
     options:
       npu_health_report_dir:
         description:

@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: Check that Slurm, Kubernetes and Ray see what the hosts have.
+    description:
+      - Check that Slurm, Kubernetes and Ray see what the hosts have.
+      - Its manual is C(docs/schedulers.md), in the collection's folder.
     options:
       npu_health_scheduler_wait:
         description:

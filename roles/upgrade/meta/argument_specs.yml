@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: The steps that the playbook npu.health.upgrade takes on each host.
+    description:
+      - The steps that the playbook npu.health.upgrade takes on each host.
+      - Its manual is C(docs/upgrade.md), in the collection's folder.
     options:
       npu_health_stop_tasks:
         description:
