@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
+from html import escape
 from typing import Any
-from xml.sax.saxutils import escape
 
 from ..module_utils._metrics import gauge
 from ..module_utils._model import READY, SKIP, UNKNOWN, printable, sentence
@@ -40,7 +40,7 @@ def files(report: Report) -> Iterator[tuple[str, str]]:
 
 @lru_cache(maxsize=4096)
 def _xml(text: str) -> str:
-    return escape(printable(text), {'"': "&quot;"})
+    return escape(printable(text))
 
 
 def junit(report: Report) -> str:
