@@ -22,6 +22,7 @@ class Cost(NamedTuple):
     cpu: float  # seconds, of the controller and the hosts together
     wall: float
     largest_mib: float  # of the controller's processes
+    controller_cpu: float  # of the command and its children, without ssh's persistent connections
 
 
 class Bench(ExitStack):
@@ -71,7 +72,7 @@ class Bench(ExitStack):
             self.output = output.read()
         if succeeds != (status == 0):
             raise SystemExit(f"{self.output[-5000:]}\n{command} ended with status {status}")
-        return Cost(microseconds / 1e6, wall, usage.ru_maxrss / 1024)
+        return Cost(microseconds / 1e6, wall, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def interleaved(runs, rounds):
@@ -83,5 +84,6 @@ def interleaved(runs, rounds):
     medians = {name: Cost(*map(statistics.median, zip(*taken, strict=True))) for name, taken in costs.items()}
     for name, median in medians.items():
         spread = f"{min(costs[name]).cpu:.2f} to {max(costs[name]).cpu:.2f}"
-        print(f"  {name:24} {median.cpu:8.2f} CPU s ({spread}), {median.wall:.2f} s, {median.largest_mib:.0f} MiB")
+        rest = f"{median.controller_cpu:.2f} on the controller, {median.wall:.2f} s, {median.largest_mib:.0f} MiB"
+        print(f"  {name:24} {median.cpu:8.2f} CPU s ({spread}), {rest}")
     return medians
