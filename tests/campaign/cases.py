@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from contextlib import ExitStack
+from itertools import starmap
 from pathlib import Path
 
 from sim.namespace import PATH
@@ -21,15 +22,17 @@ KINDS = {
 }
 DEADLINE = 3
 GRACE = 30  # far more than it takes: this tells a run that ends from one that does not
-# An ailment, the only source that shows it, and the faults that leave exactly what some sound host would show.
+# An ailment, and for each source that shows it the faults that leave exactly what some sound host would show.
 BLIND_SPOTS = (
-    ("fatal PCIe error", "aer_dev_fatal", "missing"),  # a kernel that counts none
-    ("reboot pending", "firmware/version.info", "missing"),  # firmware that no package installed
-    ("claimed chip", "namespace_node", "missing|empty"),  # an older driver; no claim
-    ("lost heartbeat", "dmesg", "empty|cut"),  # a log that was cleared, or has less in it
-    ("dim light", "-optical", "cut 2"),  # a cable that reports no light
-    ("none.*", "dmesg", "empty"),
-    ("none before a job", "-tls", "empty|garbage"),  # the query fails on some sound hosts, so this is a warning
+    ("fatal PCIe error", {"aer_dev_fatal": "missing"}),  # a kernel that counts none
+    ("reboot pending", {"firmware/version.info": "missing"}),  # firmware that no package installed
+    ("claimed chip", {"namespace_node": "missing|empty"}),  # an older driver; no claim
+    ("lost heartbeat", {"dmesg": "empty|cut"}),  # a log that was cleared, or has less in it
+    ("dim light", {"-optical": "cut 2"}),  # a cable that reports no light
+    ("container", {"docker.sock": "missing", "/moby|/cwd|^process ": "missing"}),  # Docker is stopped
+    ("off the bus|narrow link", {"lspci": "cut", "^stat .*:00.0$": "missing"}),  # a warning: it is not on the bus
+    ("none.*", {"dmesg": "empty"}),
+    ("none before a job", {"-tls": "empty|garbage"}),  # the query fails on some sound hosts, so this is a warning
 )
 
 
@@ -74,10 +77,14 @@ def is_sound(ailment):
 
 
 def is_blind_spot(ailment, faults):
+    def is_broken(place, kinds):
+        return any(
+            re.search(place, source) and re.match(kinds, f"{fault['kind']} {fault['at']}")
+            for source, fault in faults.items()
+        )
+
     return any(
-        re.fullmatch(hidden, ailment) and re.search(place, source) and re.match(kinds, f"{fault['kind']} {fault['at']}")
-        for hidden, place, kinds in BLIND_SPOTS
-        for source, fault in faults.items()
+        re.fullmatch(hidden, ailment) and all(starmap(is_broken, sources.items())) for hidden, sources in BLIND_SPOTS
     )
 
 

@@ -1,11 +1,12 @@
 """What the fault campaign found, and what root may run."""
 
+import re
 import sys
 
 import pytest
 
 from sim import hccn_output, smi_output
-from sim.host import DRIVER, FIRMWARE
+from sim.host import DRIVER, FIRMWARE, PCI
 from sim.namespace import wait_for
 
 PLANTED = "#!/bin/sh\n: >/run/planted\n"
@@ -32,15 +33,21 @@ def test_a_port_answer_cut_where_a_fault_may_stand(host, query, text, check):
     assert host.check(profile="job").unsound == {check: "unknown"}
 
 
-def test_a_board_cut_before_its_compatibility(host):
-    call = "npu-smi info -t board -i 1"
-    host.answer(call, first_lines(smi_output.answers(host.hardware)[call], 5))
-    assert host.check().unsound == {"chip.firmware": "unknown"}
+@pytest.mark.parametrize(
+    ("left_out", "unsound"), [("(?s)Compatibility.*", {"chip.firmware": "unknown"}), ("Compatibility.*\n", {})]
+)
+def test_boards_cut_before_their_compatibility_or_without_one(host, left_out, unsound):
+    for call, answer in smi_output.answers(host.hardware).items():
+        if "-t board" in call:
+            host.answer(call, re.sub(left_out, "", answer))
+    assert host.check().unsound == unsound
 
 
 def test_lspci_cut_short(host):
     host.write("/usr/local/sbin/lspci", '#!/bin/sh\n/usr/bin/lspci "$@" | sed /c2:00/Q\n', 0o755)
     assert "lspci leaves out 0000:c2:00.0" in host.check().error
+    host.sh(f"ln -s physfn {PCI}/0000:c2:00.0/physfn")  # a loop, so that sysfs cannot say either
+    assert "physfn cannot be read" in host.check().error
 
 
 def test_garbage_for_a_kernel_log_or_a_firmware_version(host):

@@ -91,7 +91,7 @@ def visible(facts: Facts) -> Findings:
     on_bus = {function.address for function in functions}
     for chip in chips:
         if functions and chip.address and chip.address not in on_bus:
-            if facts.hint(pci.is_in_sysfs, chip.address):
+            if facts.attempt(pci.is_in_sysfs, chip.address):
                 yield Unseen("lspci", f"leaves out {chip.address}, which sysfs has", "Run it on the host.").finding
             else:
                 yield warn(chip.label, "is in npu-smi's table but not on the PCI bus", LOST)

@@ -143,10 +143,7 @@ def firmware(facts: Facts) -> Findings:
     chips = answering_chips(facts)
     boards = facts.each(smi_details.board, cards_of(chips))
     for card, board in boards.items():
-        if not board.compatibility and any(other.compatibility for other in boards.values()):
-            command = f"npu-smi info -t board -i {card}"
-            yield smi.unreadable(command, "states no Compatibility, unlike for the other cards").finding
-        elif board.compatibility not in ("OK", None):
+        if board.compatibility not in ("OK", None):
             status = facts.blocks_in(JOB, HEALTH) if board.compatibility == "NOK" else WARN
             message = (
                 f"reports Compatibility {board.compatibility} for driver {board.driver} with firmware {board.firmware}"

@@ -101,8 +101,8 @@ def _count(text: str) -> int:
 def parse_board(text: str) -> Board:
     found = fields(text)
     keys = ("Software Version", "Firmware Version", "Compatibility", "Product Name", "Serial Number", "Slot ID")
-    if "Firmware Version" not in found:
-        raise ValueError
+    if "Firmware Version" not in found or (list(found)[-1] == "Firmware Version" and "Board ID" not in found):
+        raise ValueError  # it is cut short, where Compatibility may have followed
     return Board(*(None if found.get(key, "") in ("", "NA") else found[key] for key in keys))
 
 
