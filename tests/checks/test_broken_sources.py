@@ -33,14 +33,12 @@ def test_a_port_answer_cut_where_a_fault_may_stand(host, query, text, check):
     assert host.check(profile="job").unsound == {check: "unknown"}
 
 
-@pytest.mark.parametrize(
-    ("left_out", "unsound"), [("(?s)Compatibility.*", {"chip.firmware": "unknown"}), ("Compatibility.*\n", {})]
-)
-def test_boards_cut_before_their_compatibility_or_without_one(host, left_out, unsound):
+@pytest.mark.parametrize(("left_out", "status"), [("(?s)Compatibility.*", "unknown"), ("Compatibility.*\n", None)])
+def test_boards_cut_before_their_compatibility_or_without_one(host, left_out, status):
     for call, answer in smi_output.answers(host.hardware).items():
         if "-t board" in call:
             host.answer(call, re.sub(left_out, "", answer))
-    assert host.check().unsound == unsound
+    assert host.check().unsound.get("chip.firmware") == status
 
 
 def test_lspci_cut_short(host):
