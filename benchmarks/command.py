@@ -1,16 +1,16 @@
-"""What the command npu-health costs beyond the tools that it calls, on a sound 16-chip host.
+"""What the command npu-health costs beyond the tools that it calls, on a sound 16-chip host."""
 
-scripts/benchmark command [PYTHON of the host]
-"""
-
+import argparse
 import json
+import shutil
 import statistics
-import sys
 from contextlib import closing
 
 from sim.host import SimHost
 
-PYTHON = (sys.argv[1:] or ["/usr/bin/python3"])[0]
+parser = argparse.ArgumentParser(prog="scripts/benchmark command", description=__doc__)
+parser.add_argument("python", nargs="?", default="/usr/bin/python3", help="the host's Python")
+PYTHON = shutil.which(parser.parse_args().python) or parser.error("there is no such Python")
 # The process's own usage leaves its children's out, and includes the interpreter's start.
 MEASURE = """
 import atexit, re, resource, runpy, sys

@@ -60,6 +60,8 @@ def main():
     arguments.add_argument("--seconds", type=int, default=20, help="for each parser")
     arguments.add_argument("--only", help=argparse.SUPPRESS)
     options = arguments.parse_args()
+    if unknown := set(options.parsers) - PARSERS.keys():
+        arguments.error(f"there is no parser {', '.join(unknown)}")
     if options.only:
         fuzz(PARSERS[options.only], options.seconds)
     findings = Path("build/fuzz")

@@ -109,7 +109,7 @@ def _ratios(cost, base):
 
 PARTS = {
     "fleet": fleet,
-    "fault": both_see_a_fault,
+    "sanity": both_see_a_fault,
     "peer": against_the_peer,
     "latency": latency,
     "growth": growth,
@@ -127,6 +127,8 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"there is no part {', '.join(unknown)}")
+    if min(options.rounds, options.forks, 1 if options.hosts is None else options.hosts) < 1:
+        parser.error("--hosts, --rounds and --forks have to be at least 1")
     for name in options.parts or PARTS:
         print(f"{name}: {PARTS[name].__doc__}", flush=True)
         with Bench(not options.no_pipelining, options.forks) as bench:

@@ -1,8 +1,6 @@
-"""Time and memory of merge.yml on ten slices of hosts with 16 chips each, every report file included.
+"""Time and memory of merge.yml on ten slices of hosts with 16 chips each, every report file included."""
 
-scripts/benchmark reports [FOLDER to keep the last reports in]
-"""
-
+import argparse
 import os
 import shutil
 import subprocess
@@ -22,6 +20,10 @@ hosts = list(results.fleet(int(sys.argv[1]), chips=16).items())
 for number in range(10):
     Path(f"slice{number}.json").write_text(Report(dict(hosts[number::10])).as_json())
 """
+
+parser = argparse.ArgumentParser(prog="scripts/benchmark reports", description=__doc__)
+parser.add_argument("folder", nargs="?", help="where to keep the last reports")
+keep = parser.parse_args().folder
 
 for size in (500, 1500, 5000):
     with tempfile.TemporaryDirectory() as folder:
@@ -49,5 +51,5 @@ for size in (500, 1500, 5000):
             raise SystemExit("the merge failed")
         page = (controller.reports / "report.html").stat().st_size / 2**20
         print(f"{size:5} hosts  {seconds:4.1f} s  {usage.ru_maxrss >> 10:4} MiB at most  page {page:.1f} MiB")
-        if sys.argv[1:]:
-            shutil.copytree(controller.reports, sys.argv[1], dirs_exist_ok=True)
+        if keep:
+            shutil.copytree(controller.reports, keep, dirs_exist_ok=True)

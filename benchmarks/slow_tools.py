@@ -1,8 +1,6 @@
-"""The job profile on a sound 16-chip host whose vendor tools take 0.5 s a call, against each tool's own total.
+"""The job profile on a sound 16-chip host whose vendor tools take 0.5 s a call, against each tool's own total."""
 
-scripts/benchmark slow_tools
-"""
-
+import argparse
 import time
 from collections import Counter
 from contextlib import closing
@@ -10,6 +8,8 @@ from contextlib import closing
 from sim.host import SimHost
 
 DELAY = 0.5
+
+argparse.ArgumentParser(prog="scripts/benchmark slow_tools", description=__doc__).parse_args()
 
 with closing(SimHost("A3")) as host:
     host.write("/run/sim/every-call.sh", f'[ "$call" = dmesg ] || sleep {DELAY}')

@@ -62,7 +62,7 @@ class Denied(Unseen):
     """We lack a right, which says nothing about the hardware."""
 
     def __init__(self, subject: str, message: str = "may not be read by this user") -> None:
-        super().__init__(subject, message, "Run again as root, with --become.", RIGHTS)
+        super().__init__(subject, message, "Run again as root: with sudo, or Ansible's --become.", RIGHTS)
 
 
 def printable(text: str) -> str:

@@ -132,7 +132,7 @@ def test_missing_rights_are_one_error_and_blame_no_hardware(root, host):
     host.answer("npu-smi info", INTERNAL_ERROR, 187)
     result = host.check(uid=4242)
     assert result.unsound == {"smi.responds": "unknown"}
-    assert result.error.endswith("Run again as root, with --become.")
+    assert result.error.endswith("Run again as root: with sudo, or Ansible's --become.")
 
 
 def test_a_tool_that_the_user_may_not_run_is_not_called_missing(root, host):

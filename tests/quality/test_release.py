@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from controller import CLONE, Controller
+from plugins.module_utils._cli.main import VERSION
 
 FOR_USERS = {"CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md"}
 FOR_USERS |= {"docs", "meta", "playbooks", "plugins", "roles", "schemas"}
@@ -32,7 +33,7 @@ def test_the_tarball_holds_only_what_users_need(tarball):
 
 def test_the_versions_agree(tarball):
     version = tarball.name.removeprefix("npu-health-").removesuffix(".tar.gz")
-    assert re.search(r"^## (.*)", (CLONE / "CHANGELOG.md").read_text(), re.MULTILINE)[1] == version
+    assert re.search(r"^## (.*)", (CLONE / "CHANGELOG.md").read_text(), re.MULTILINE)[1] == version == VERSION
     assert f'version = "{version}"' in (CLONE / "pyproject.toml").read_text()
 
 

@@ -37,7 +37,8 @@ def test_exit_statuses_and_output(equipped):
     host = equipped
     assert call(host)[1].startswith("NPU OK: ready, 0 errors\npass     smi.installed")
     host.set_chip(3, temperature=95)
-    assert call(host)[0] == 1
+    status, text = call(host)
+    assert (status, text.splitlines()[0]) == (1, "NPU WARNING: ready, 0 errors, 1 warning")
     status, text = call(host, "--json", "--set", "npu_num=9", "--record", "/run/r.json")
     assert (status, json.loads(text)["verdict"]) == (2, "blocked")
     host.answer("npu-smi info", "")
@@ -52,6 +53,11 @@ def test_exit_statuses_and_output(equipped):
         ("--explain chip.ecc", 0, "Cure: reset the chip"),
         ("--explain typo", 3, "matches none"),
         ("--set npu_num=eight", 3, "npu_num is 'eight'"),
+        ("--set npu_nm=8", 3, "npu_nm is no setting\n"),
+        ("--set npu_health_strict=yes", 3, "leave out npu_health_"),
+        ("--set waivers=w.yml", 3, "the role npu.health.agent sets it"),
+        ("--hook textfile", 3, "go together\n"),
+        ("--version", 0, "npu-health 0."),
         ("--replay /etc/passwd", 3, "/etc/passwd is not JSON"),
         ("--profile jobs", 3, "invalid choice"),
         ("--hook prolog", 0, "SLURMD_NODENAME is not set"),

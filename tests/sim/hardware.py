@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 
-@dataclass
+@dataclass(slots=True)
 class Chip:
     npu: int
     chip: int
@@ -12,6 +12,7 @@ class Chip:
     address: str | None
     health: str = "OK"
     codes: tuple = ()
+    power: float = 91.5
     temperature: int = 41
     aicore: int = 0
     hbm_used: int = 3300

@@ -139,7 +139,8 @@ class SimHost(Namespace):
         self.write(f"/run/sim/answers/{call}.sh", script)
 
     def set_chip(self, index, **changes):
-        vars(self.hardware.chips[index]).update(changes)
+        for name, value in changes.items():
+            setattr(self.hardware.chips[index], name, value)
         self.refresh()
 
     def lose_chip(self, index, from_bus=False):

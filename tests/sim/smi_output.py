@@ -42,7 +42,7 @@ def info(hardware):
     for chip, following in zip(hardware.chips, [*hardware.chips[1:], None], strict=True):
         memory = ("0    / 0", f"{chip.hbm_used:<5}/ 65536") if hardware.has_hbm else ("1400 / 21525",)
         ids = ("" if family == "A5" else chip.chip, chip.phy if lower[1] else "")
-        power = "-" if chip.chip else 91.5
+        power = "-" if chip.chip else chip.power
         lines += [
             _row(_pair(family, chip.npu, chip.name), chip.health, _figures(power, chip.temperature, "0    / 0")),
             _row(_pair(family, *ids), (chip.address or "NA").upper(), _figures(chip.aicore, *memory)),

@@ -26,6 +26,11 @@ def test_is_refused(name, text, refusal):
     assert isinstance(PARSERS[name](text), refusal)
 
 
+def test_a_blank_that_float_does_not_take():
+    table = PARSERS["table"]
+    assert table(table.sample.replace("3300 /", "3300\x1c/")) == table(table.sample)
+
+
 @pytest.mark.parametrize("name", PARSERS)
 def test_the_sample_is_understood_and_any_swelling_of_it_ends(name):
     parser = PARSERS[name]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -112,7 +114,7 @@ names = st.text(st.characters(exclude_categories=("Cc", "Cs", "Zl", "Zp")), max_
 )
 def test_what_is_printed_is_read_back(family, health, used, processes, noise):
     hardware = FAMILIES[family]()
-    vars(hardware.chips[-1]).update(health=health, hbm_used=used, processes=processes)
+    hardware.chips[-1] = replace(hardware.chips[-1], health=health, hbm_used=used, processes=processes)
     table = smi_table.parse("\n".join([*noise, smi_output.info(hardware)]))
     assert table.flaw is None
     assert [(chip.npu, chip.address, chip.health) for chip in table.chips] == [

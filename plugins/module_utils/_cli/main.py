@@ -18,6 +18,7 @@ from .._settings import PROFILES, BadSetting, Settings, argument_spec
 from . import output
 from .running import judge
 
+VERSION = "0.2.0"
 CONFIG = "/etc/npu-health/config.json"
 MAX_CONFIG_MIB = 64
 HOOKS = ("textfile", "slurm", "prolog", "npd")
@@ -46,6 +47,7 @@ def parser() -> Parser:
     top.add_argument("--explain", metavar="ID", help="say what a check reads, when it blocks, and the cure")
     top.add_argument("--hook", choices=HOOKS, help="run as a timer or a scheduler's hook, with the profile health")
     top.add_argument("--textfile", metavar="FILE", help="for --hook textfile: the file for node_exporter")
+    top.add_argument("--version", action="version", version=f"npu-health {VERSION}")
     return top
 
 
@@ -73,8 +75,10 @@ def _typed(name: str, text: str) -> Any:
     spec = argument_spec().get(name)
     readers: dict[str, Any] = {"int": int, "float": float, "str": str, "list": lambda words: words.split(",")}
     readers["bool"] = lambda word: {"true": True, "yes": True, "false": False, "no": False}[word.lower()]
-    if not spec or spec["type"] not in readers or spec.get("elements") == "dict":
-        raise BadSetting(name, "is no setting that the command line takes; names have no npu_health_ prefix here")
+    if not spec:
+        raise BadSetting(name, "is no setting" + "; leave out npu_health_ here" * name.startswith("npu_health_"))
+    if spec["type"] not in readers or spec.get("elements") == "dict":
+        raise BadSetting(name, "cannot be given on the command line; the role npu.health.agent sets it")
     try:
         return readers[spec["type"]](text)
     except (ValueError, KeyError):
@@ -115,8 +119,10 @@ def main() -> NoReturn:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     command = parser()
     arguments = command.parse_args()
-    if (arguments.hook == "textfile") != bool(arguments.textfile) or (arguments.hook and arguments.replay):
-        command.error("--hook textfile and --textfile go together, and no hook takes --replay")
+    if (arguments.hook == "textfile") != bool(arguments.textfile):
+        command.error("--hook textfile and --textfile go together")
+    if arguments.hook and arguments.replay:
+        command.error("no hook takes --replay")
     try:
         sys.exit(_run(arguments))
     except Exception as error:  # a traceback's status, 1, would read as a mere warning

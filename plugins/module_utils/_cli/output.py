@@ -19,14 +19,19 @@ def exit_status(result: dict[str, Any]) -> int:
     statuses = {finding["status"] for _check, finding in blocking(result)}
     if statuses:
         return UNKNOWN_EXIT if statuses == {UNKNOWN} else CRITICAL_EXIT
+    return WARNING_EXIT if _warnings(result) else 0
+
+
+def _warnings(result: dict[str, Any]) -> int:
     findings = (finding for event in result["events"] for finding in event["findings"])
-    return WARNING_EXIT if any("waived" not in finding for finding in findings) else 0
+    return sum(not finding["blocks"] and "waived" not in finding for finding in findings)
 
 
 def table(result: dict[str, Any]) -> str:
     """The first line is the one that a monitoring system shows."""
-    errors = count(len(result["error_messages"]), "error")
-    lines = [f"NPU {WORDS[exit_status(result)]}: {result['verdict']}, {errors}"]
+    errors, warnings = count(len(result["error_messages"]), "error"), _warnings(result)
+    tally = f"{errors}, {count(warnings, 'warning')}" if warnings else errors
+    lines = [f"NPU {WORDS[exit_status(result)]}: {result['verdict']}, {tally}"]
     for event in sorted(result["events"], key=lambda event: bool(event["findings"])):
         lines += [f"{event['status']:8} {event['check']:18} {event['summary']}"] * (not event["findings"])
         for finding in event["findings"]:

@@ -237,7 +237,8 @@ def _within_cell(heading: str, cell: str) -> dict[str, str]:
 
 
 def _number(text: str | None) -> float | None:
-    return float(text) if text and re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]+)?", text.strip()) else None
+    found = re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]+)?", (text or "").strip())
+    return float(found[0]) if found else None
 
 
 def _integer(text: str | None) -> int | None:

@@ -1,0 +1,30 @@
+import signal
+import subprocess
+
+import pytest
+
+from controller import CLONE
+from sim import ssh
+from sim.namespace import wait_for
+
+
+@pytest.mark.parametrize("pipelining", [True, False])
+def test_an_interrupted_playbook_leaves_no_tool_on_the_host(sshd, host, controller, pipelining):
+    host.before("npu-smi info", "sleep 600")
+    patience = {"npu_health_command_timeout": 600, "npu_health_deadline": 600}
+    inventory = controller.inventory(
+        {"a": ssh.variables(host, ssh.add_sudoer(host))}, ansible_pipelining=pipelining, **patience
+    )
+    with subprocess.Popen(
+        [controller.programs / "ansible-playbook", CLONE / "preflight.yml", "-i", inventory, "--become"],
+        cwd=controller.folder,
+        env=controller.environment,
+        stdin=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+    ) as playbook:
+        try:
+            wait_for(lambda: "sleep" in host.programs(), 120)
+        finally:
+            playbook.send_signal(signal.SIGINT)
+    wait_for(lambda: not {"sleep", "npu-smi"} & set(host.programs()))
+    assert playbook.returncode
