@@ -6,7 +6,6 @@ import gc
 import os
 import select
 import signal
-import sys
 import threading
 from typing import Any, Callable, Sequence
 
@@ -33,7 +32,7 @@ def begin(module: AnsibleModule) -> Settings:
 def _end_with_the_connection() -> None:
     """With pipelining there is no terminal, so an interrupt on the controller only closes our output."""
     output = select.poll()
-    output.register(sys.stdout, select.POLLHUP)
+    output.register(1, select.POLLHUP)
     output.poll()
     os.kill(os.getpid(), signal.SIGTERM)
 
