@@ -20,25 +20,25 @@ with atheris.instrument_imports(include=["plugins"] if "--only" in sys.argv else
 
 import corpus
 
-SLOW = 3  # seconds for 1 MiB
+SLOW = 5  # CPU seconds for 1 MiB
 
 
 def too_slow(parser):
     def give_up(*_):
         raise TimeoutError
 
-    signal.signal(signal.SIGALRM, give_up)
+    signal.signal(signal.SIGPROF, give_up)
     slowest = 0
     for piece, text in swollen(parser.sample, 1 << 20):
-        started = time.monotonic()
-        signal.alarm(SLOW)
+        started = time.process_time()
+        signal.setitimer(signal.ITIMER_PROF, SLOW)
         try:
             parser(text)
         except Exception as error:
             return f"{error!r:.100} on a run of {piece!r}"
         finally:
-            signal.alarm(0)
-        slowest = max(slowest, time.monotonic() - started)
+            signal.setitimer(signal.ITIMER_PROF, 0)
+        slowest = max(slowest, time.process_time() - started)
     print(f"  at most {slowest:.2f} s for 1 MiB")
     return None
 

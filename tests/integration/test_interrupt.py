@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 
@@ -20,11 +21,12 @@ def test_an_interrupted_playbook_leaves_no_tool_on_the_host(sshd, host, controll
         cwd=controller.folder,
         env=controller.environment,
         stdin=subprocess.DEVNULL,
+        start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
     ) as playbook:
         try:
             wait_for(lambda: "sleep" in host.programs(), 120)
         finally:
-            playbook.send_signal(signal.SIGINT)
+            os.killpg(playbook.pid, signal.SIGINT)  # as a terminal does
     wait_for(lambda: not {"sleep", "npu-smi"} & set(host.programs()))
     assert playbook.returncode
