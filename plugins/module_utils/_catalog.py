@@ -50,7 +50,7 @@ def matching(option: str, patterns: list[str], settings: Settings) -> set[str]:
     ids = [*(check.id for check in known(settings)), *FLEET_CHECKS]
     matched = set()
     for pattern in _tidy(patterns):
-        found = [id for id in ids if fnmatchcase(id, pattern)]
+        found = [pattern] if pattern in ids else [id for id in ids if fnmatchcase(id, pattern)]
         if not found:
             raise BadSetting(option, f"has '{pattern}', which matches none of the checks {', '.join(ids)}")
         matched.update(found)
