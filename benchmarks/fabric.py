@@ -1,14 +1,12 @@
 """Seeded fabrics with one or two faults: how often the blame is right. And the controller's time for 500 hosts."""
 
 import argparse
-import random
 import time
 
-from plugins.module_utils._model.ports import Echo
 from plugins.plugin_utils._fleet.fabric import judging, planning
 from plugins.plugin_utils._fleet.fabric.layout import End
 from sim import results
-from sim.fabric import Fabric, random_fabric, score
+from sim.fabric import Fabric, score
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark fabric", description=__doc__)
 parser.add_argument("--fabrics", type=int, default=1000)
@@ -19,16 +17,6 @@ missed, exact, wronged = map(sum, zip(*scores, strict=True))
 print(f"{fabrics} fabrics: {missed} with a fault missed, {exact} with exactly the right culprits")
 print(f"{wronged} with a single fault that blocked a host which it is not on or in front of")
 print("Seeds that were missed or wronged:", [seed for seed, one in enumerate(scores) if one[0] or one[2]])
-
-passed = 0
-for seed in range(fabrics // 4):
-    fabric, chance = random_fabric(seed), random.Random(seed)
-    answer = fabric.answer
-    fabric.answer = lambda plan, answer=answer, chance=chance: [
-        one._replace(echo=Echo(said="garbage")) if chance.random() < 0.2 else one for one in answer(plan)
-    ]
-    passed += not any(any(result.findings()) for result in fabric.prove()[0].values())
-print(f"{fabrics // 4} of them with a fifth of all answers unreadable: {passed} passed with no finding")
 
 fabric = Fabric.of([f"npu{number:03}" for number in range(500)], "rails", size=32)
 fabric.faults |= {("cable", End("npu007", 3)), ("uplink", "rail-5-1"), ("switch mtu", "rail-9-0")}

@@ -161,16 +161,14 @@ class ActionModule(JobAction):
         return judging.job_failure(status) + judging.unusable(reports[0], self.burn_in["python"]), reports
 
     def _with_fleets_findings(self) -> HostResult:
-        found = gathering.plain(self.variables["__npu_health_search"]["outcomes"].get(self.host, []))
+        found = gathering.untagged(self.variables["__npu_health_search"]["outcomes"].get(self.host, []))
         return gathering.result_from(self.variables[gathering.RESULT]).add(map(Outcome.from_wire, found))
 
     def _with_changes(self, result: HostResult) -> HostResult:
         if not result.facts:
             return result
         after = self.look(STATE)
-        findings = comparison.worse(result, after, None)
-        subjects = {finding.subject for finding in findings}
-        findings += [one for one in comparison.newly_blocking(result, after) if one.subject not in subjects]
+        findings = comparison.with_new_errors(comparison.worse(result, after, None), result, after)
         findings = findings or comparison.no_longer_seen(result, after, STATE)
         result = result.add([Outcome("burn_in.after", findings, Text("health and ECC counts are as before"))])
         return result._replace(checked_at=after.checked_at)

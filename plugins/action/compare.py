@@ -34,9 +34,8 @@ class ActionModule(Action):
         worse = {}
         for name, old in before.items():
             findings = comparison.worse(old, after.get(name), options["target_driver"], options["target_firmware"])
-            subjects = {finding.subject for finding in findings}
-            new = comparison.newly_blocking(old, after[name]) if name in after else []
-            findings += [finding for finding in new if finding.subject not in subjects or finding.subject == "the host"]
+            if name in after:
+                findings = comparison.with_new_errors(findings, old, after[name])
             if findings:
                 worse[name] = HostResult().add([Outcome(comparison.CHECK, findings)])
         say = speaker(options["language"])

@@ -18,7 +18,6 @@ from ..plugin_utils._ansible import fabric, gathering, holding
 from ..plugin_utils._ansible.checking import CheckingAction, Insisting
 from ..plugin_utils._ansible.variables import table
 
-SEES_THE_CHIPS = ("smi.installed", "smi.responds")
 OF_THE_PORTS = ("chip.visible", "chip.missing", "net.link", "net.address", "net.speed", "net.optics", "net.flaps")
 LEASE = 1800  # seconds, for all rounds of a bandwidth test
 PATIENCE = 30  # with a host that does not answer
@@ -43,15 +42,15 @@ class ActionModule(CheckingAction):
             "fabric_call", {"call": "survey", "settings": arguments, "arguments": {"record": record}}
         )
         self.ports = (
-            [Port.from_json(port) for port in gathering.plain(returned["ports"])] if "ports" in returned else None
+            [Port.from_json(port) for port in gathering.untagged(returned["ports"])] if "ports" in returned else None
         )
         if "examination" in returned and self.ports is None:
             self.is_cut_short = True
         return returned
 
     def _survey(self) -> dict[str, Any]:
-        select = [*SEES_THE_CHIPS, *OF_THE_PORTS]
-        result = self.check_with(Insisting(SEES_THE_CHIPS), profile=JOB, select=select, replay="", via="module")
+        select = [*events.SEES_THE_CHIPS, *OF_THE_PORTS]
+        result = self.check_with(Insisting(events.SEES_THE_CHIPS), profile=JOB, select=select, replay="", via="module")
         if self.is_cut_short and result.is_ready:
             fix = Text("If the tool is only slow, raise npu_health_deadline.")
             result = result.add(
@@ -73,7 +72,7 @@ class ActionModule(CheckingAction):
         return {key: returned[key] for key in ("echoes", "errors", "measured", "uncleaned") if key in returned}
 
     def _ping(self) -> dict[str, Any]:
-        pings = gathering.plain(self.variables[fabric.PLAN]["pings"][self.host])
+        pings = gathering.untagged(self.variables[fabric.PLAN]["pings"][self.host])
         returned = self._call("ping", pings=pings)
         echoes = returned.get("echoes") or [Echo(said=returned["said"])._asdict()] * len(pings)
         trials = [[ping, list(Echo(**echo))] for ping, echo in zip(pings, echoes, strict=True)]
@@ -87,7 +86,7 @@ class ActionModule(CheckingAction):
 
     def _held(self) -> str:
         """No waiver makes a busy chip free, and a reset would end another user's test."""
-        idle = [*SEES_THE_CHIPS, *events.IDLE_CHECKS]
+        idle = [*events.SEES_THE_CHIPS, *events.IDLE_CHECKS]
         result = self.check_with(Insisting(idle), profile=JOB, select=idle, skip=[], replay="", record=False)
         for check, finding in result.findings():
             if finding.blocks or check in idle:
@@ -99,13 +98,13 @@ class ActionModule(CheckingAction):
 
     def _peers(self) -> dict[str, Any]:
         peers = self.variables[fabric.PLAN]["rounds"][int(self.variables[fabric.ROUND])][self.host]
-        return {"peers": gathering.plain(peers), "mark": str(self.variables[fabric.HELD]["mark"])}
+        return {"peers": gathering.untagged(peers), "mark": str(self.variables[fabric.HELD]["mark"])}
 
     def _receive(self) -> dict[str, Any]:
         return self._call("receive", **self._peers(), seconds=float(self.variables[fabric.PLAN]["seconds"]))
 
     def _send(self) -> dict[str, Any]:
-        sent = gathering.plain(self.variables.get(fabric.SENT, {}).get("sent", []))
+        sent = gathering.untagged(self.variables.get(fabric.SENT, {}).get("sent", []))
         if self.host in self.variables[fabric.PLAN]["senders"][int(self.variables[fabric.ROUND])]:
             asked = self._peers()
             returned = self._call("send", **asked)

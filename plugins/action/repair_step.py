@@ -7,13 +7,14 @@ from typing import Any
 
 from ansible.errors import AnsibleActionFail
 
+from ..module_utils._model.events import SEES_THE_CHIPS
 from ..module_utils._model.hold import A_REPAIR
 from ..module_utils._model.options import FOR_THE_REPAIR, HEALTH, BadSetting, Option
 from ..module_utils._model.text import Text, sentences
 from ..plugin_utils._ansible import gathering, remembering, tickets, work_action, working
 from ..plugin_utils._ansible.variables import table
 from ..plugin_utils._rollout import repair
-from ..plugin_utils._rollout.work import ABOUT_WORK, SEES_THE_CHIPS
+from ..plugin_utils._rollout.work import ABOUT_WORK
 
 
 class ActionModule(work_action.WorkAction):

@@ -65,7 +65,7 @@ class ActionModule(CheckingAction):
 
     def _gathered(self) -> dict[str, Any]:
         read = gathering.registered(self.variables, READ, self.variables["ansible_play_hosts_all"])
-        return {host: gathering.plain(dict(one)) for host, one in read.items() if "result" in one}
+        return {host: gathering.untagged(dict(one)) for host, one in read.items() if "result" in one}
 
     def _judged(self, read: dict[str, Any]) -> Triage:
         def by_our_clock(clue: Clue, ahead: float) -> Clue:
@@ -84,7 +84,7 @@ class ActionModule(CheckingAction):
         return {"wanted": wanted}
 
     def _fetch(self) -> dict[str, Any]:
-        wanted = gathering.plain(self.variables[RANKED]["wanted"][self.host])
+        wanted = gathering.untagged(self.variables[RANKED]["wanted"][self.host])
         with suppress(AnsibleError):
             texts = self.run_module("job_logs", {"lines": wanted}).get("texts", [])
             return {"lines": [[*place, text] for place, text in zip(wanted, texts, strict=False)]}

@@ -8,6 +8,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 
 from ..module_utils._model import stages
+from ..module_utils._model.events import SEES_THE_CHIPS
 from ..module_utils._model.findings import RUN, Finding, Outcome, Unseen, fail
 from ..module_utils._model.hold import AN_UPGRADE
 from ..module_utils._model.options import FOR_THE_UPGRADE, INSTALL, PLAN, BadSetting, Option
@@ -20,7 +21,7 @@ from ..plugin_utils._rollout.equipping import Offer
 from ..plugin_utils._rollout.offer import PACKAGES, Machine, Refusal
 from ..plugin_utils._rollout.plan import Plan
 from ..plugin_utils._rollout.progress import Progress
-from ..plugin_utils._rollout.work import ABOUT_WORK, SEES_THE_CHIPS
+from ..plugin_utils._rollout.work import ABOUT_WORK
 
 PLANNED, COPIED = "__npu_health_planned", "__npu_health_copied"
 
@@ -80,7 +81,7 @@ class ActionModule(work_action.WorkAction):
         return {"plan": plan.to_wire(), "machine": {**found, "families": machine.families}}
 
     def _aimed(self) -> dict[str, Any]:
-        aimed: dict[str, Any] = gathering.plain(dict(self.variables[PLANNED]))
+        aimed: dict[str, Any] = gathering.untagged(dict(self.variables[PLANNED]))
         self.plan = Plan.from_wire(aimed["plan"])
         return aimed
 

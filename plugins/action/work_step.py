@@ -22,6 +22,7 @@ from ..plugin_utils._rollout.plan import IN_THE_SCHEDULER
 from ..plugin_utils._rollout.progress import Progress
 from ..plugin_utils._rollout.repair import Repair
 from ..plugin_utils._rollout.upgrade import Upgrade
+from ..plugin_utils._rollout.work import Work
 
 IDLE = "__npu_health_idle"
 
@@ -43,7 +44,9 @@ class ActionModule(work_action.WorkAction):
             return self._idle()
         if self._task.check_mode:
             return self.registered(before)
-        progress = self._advanced(before)
+        kind = Upgrade if self.plan.work == AN_UPGRADE else Repair
+        work = kind(before, self.holder(patience=self.plan.return_wait), self.check_it, self.detached)
+        progress = self._advanced(work, before)
         if self.plan.work == AN_UPGRADE:
             self._remember(progress)
         if self.plan.packages and progress.stage in stages.UPGRADED:
@@ -53,7 +56,7 @@ class ActionModule(work_action.WorkAction):
         remembering.note(self, told)
         for text in told:
             Display().display(f"{self.host}: {speaker(self.options['language'])(text)}")
-        return {**self.registered(progress), "changed": _changes(progress) > _changes(before)}
+        return {**self.registered(progress), "changed": work.has_changed_the_host}
 
     def _idle(self) -> dict[str, Any]:
         """The site's own upgrade tasks may have started its services again, so their reboot is not held up."""
@@ -61,9 +64,7 @@ class ActionModule(work_action.WorkAction):
         result = self.check_it(INSTALL, events.IDLE_CHECKS, only=True) if is_ours else HostResult()
         return {"is_idle": result.is_ready, "result": result.to_json()}
 
-    def _advanced(self, progress: Progress) -> Progress:
-        kind = Upgrade if self.plan.work == AN_UPGRADE else Repair
-        work = kind(progress, self.holder(patience=self.plan.return_wait), self.check_it, self.detached)
+    def _advanced(self, work: Work, progress: Progress) -> Progress:
         if self.options["step"] == "take":
             return work.take() if progress.stage == stages.WAITING else progress
         if self.options["step"] == "failed":
@@ -93,9 +94,3 @@ class ActionModule(work_action.WorkAction):
             stage: dict[str, Any] = {self.options["work"]: stages.FAILED}
             return HostResult(**stage).add([unchecked.no_verdict()])
         return progress.forecast() if self._task.check_mode else progress.outcome()
-
-
-def _changes(progress: Progress) -> int:
-    """How many of its steps so far were changes that no task of the role has made."""
-    own = (steps.RESET, steps.PUT_BACK, steps.INSTALL if progress.plan.packages else None)
-    return sum(step in own for step in (*progress.hold.done, progress.hold.step) if step) if progress.hold else 0

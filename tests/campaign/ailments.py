@@ -27,6 +27,11 @@ def _last(host):
     return host.hardware.addresses[-1]
 
 
+def _claim(host):
+    host.write("/run/sim/uda/namespace_node", CLAIM)
+    host.write("/run/sim/uda/udevice", "udevid 1\n        has used by container, ns id 3\n")
+
+
 def _heartbeat(host):
     host.answer("dmesg", HEARTBEAT)
     host.write("/dev/kmsg", "3,1,999999999000000,-;" + HEARTBEAT.rpartition(".0] ")[2])
@@ -66,13 +71,23 @@ AILMENTS = {
     "reboot pending": ("upgrade", lambda host, _: host.write(FIRMWARE, "Version=7.8.0.1.1\n")),
     "running job": ("upgrade", _job),
     "container": ("upgrade", container),
-    "claimed chip": ("upgrade", lambda host, _: host.write("/run/sim/uda/namespace_node", CLAIM)),
+    "claimed chip": ("upgrade", lambda host, _: _claim(host)),
     "leaked memory": ("job", lambda host, _: host.set_chip(-1, hbm_used=9800)),
     "wrong firmware": ("job", lambda host, _: host.set_chip(-1, compatibility="NOK")),
     "port down": ("job", lambda host, _: host.port(1, "status", hccn_output.status(up=False))),
     "dim light": ("job", lambda host, _: host.port(1, "optical", hccn_output.optical(received=0.01))),
     "flapping port": ("job", lambda host, _: host.port(1, "link_stat", hccn_output.link_stat(range(5), 6))),
 }
+
+
+LOSSES = ("chip lost to the driver", "chip gone")
+ON_THE_BUS = ("chip gone", "off the bus", "narrow link", "fatal PCIe error")
+
+
+def possible_in(place):
+    hardware = FAMILIES[PLACES[place].family]()
+    impossible = {*(() if hardware.addresses else ON_THE_BUS), *(() if hardware.chips[1:] else LOSSES)}
+    return [ailment for ailment in AILMENTS if ailment not in impossible]
 
 
 def host_with(ailment, place, stack):

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from itertools import starmap
 from pathlib import Path
 
+from sim.hardware import FAMILIES
 from sim.namespace import PATH
 
 from .ailments import PLACES, host_with
@@ -18,19 +19,18 @@ KINDS = {
     **dict.fromkeys(("run", "read", "head", "get"), SPOILING),
     **dict.fromkeys(("stat", "names", "link", "connect", "free_mb", "process"), ("missing", "hanging", "denied")),
     **dict.fromkeys(("open_files", "processes_named"), ("hanging", "denied")),
+    "kernel_buffer": ("missing", "hanging", "denied"),
     "which": ("missing",),
 }
 DEADLINE = 3
 GRACE = 30  # far more than it takes: this tells a run that ends from one that does not
 # An ailment, and for each source that shows it the faults that leave exactly what some healthy host would show.
 BLIND_SPOTS = (
-    ("reboot pending", {"firmware/version.info": "missing"}),  # firmware that no package installed
-    ("claimed chip", {"namespace_node": "missing|empty"}),  # an older driver; no claim
-    ("lost heartbeat", {"dmesg": "cut"}),  # a log that has less in it
-    ("dim light", {"-optical": "cut 2"}),  # a cable that reports no light
+    ("lost heartbeat", {"dmesg": "cut|empty", "kernel_buffer": "missing|denied"}),  # a log that has less in it
     ("container", {"docker.sock": "missing", "/moby|/cwd|^process ": "missing"}),  # Docker is stopped
     ("off the bus|narrow link", {"lspci": "cut", "^stat .*:00.0$": "missing"}),  # a warning: it is not on the bus
     ("none.*", {"dmesg": "empty"}),
+    ("none.*", {"info -m": ""}),  # an A5's ids are then taken from its table
     ("none before a job", {"-tls": "empty|garbage"}),  # the query fails on some healthy hosts, so this is a warning
 )
 
@@ -73,6 +73,11 @@ class Patient(ExitStack):
         return singles, [faults for faults in both if len(faults) == 2][:pairs]
 
 
+def is_needed(source, place):
+    """Chips that are on no PCI bus need no lspci."""
+    return "lspci" not in source or bool(FAMILIES[PLACES[place].family]().addresses)
+
+
 def is_healthy(ailment):
     return ailment.startswith("none")
 
@@ -89,7 +94,7 @@ def is_blind_spot(ailment, faults):
     )
 
 
-def breach(ailment, faults, outcome):
+def breach(ailment, faults, outcome, place="910B"):
     """What this outcome breaks of the invariant, if anything. A broken tool is a fault of the host too."""
     crashes = [outcome["crash"]] if "crash" in outcome else [one for one in outcome["errors"] if "crashed at" in one]
     if crashes:
@@ -98,7 +103,10 @@ def breach(ailment, faults, outcome):
         return "it left a process"
     if outcome["seconds"] > DEADLINE + GRACE:
         return "it outlived its deadline"
-    broken_tool = any(source.startswith("run ") and fault["kind"] != "cut" for source, fault in faults.items())
+    broken_tool = any(
+        source.startswith("run ") and fault["kind"] != "cut" and is_needed(source, place)
+        for source, fault in faults.items()
+    )
     faulty = not is_healthy(ailment) or (broken_tool and outcome["reached"] == len(faults))
     if faulty and outcome["verdict"] == "ready" and not is_blind_spot(ailment, faults):
         return "a faulty host was ready"

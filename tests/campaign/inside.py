@@ -145,7 +145,17 @@ def _refusable(question):
     return method
 
 
-for name in ("stat", "names", "link", "connect", "free_mb", "open_files", "processes_named", "process"):
+for name in (
+    "stat",
+    "names",
+    "link",
+    "connect",
+    "free_mb",
+    "open_files",
+    "processes_named",
+    "process",
+    "kernel_buffer",
+):
     setattr(FaultySystem, name, _refusable(name))
 
 

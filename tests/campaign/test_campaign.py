@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from campaign import on_the_controller
 from campaign.ailments import AILMENTS
 from campaign.cases import Patient, breach, is_healthy
 from plugins.module_utils._model.hold import FILE
@@ -43,3 +44,13 @@ def test_a_hold_that_cannot_be_read_in_time_blocks(root, make_host):
     with Patient("none before an upgrade") as patient:
         outcome = patient.run({f"read {FILE}": {"kind": "hanging", "at": 0}})
     assert "host.held: the host may be held: /var/lib/npu-health gave no answer in time" in "".join(outcome["errors"])
+
+
+def test_a_slice_over_the_fabric():
+    assert not any(map(on_the_controller.over_the_fabric, range(10)))
+
+
+def test_a_slice_over_the_history(tmp_path):
+    whole = on_the_controller.with_an_offender(tmp_path / "whole")
+    outcomes = {on_the_controller.over_the_history(seed, whole, tmp_path) for seed in range(30)}
+    assert outcomes == {None, on_the_controller.BLIND}

@@ -117,3 +117,16 @@ def test_an_interrupted_run_leaves_no_tool(host, signal):
     host.sh(f"kill -{signal} {pid}")
     wait_for(lambda: "npu-health" not in host.programs())
     assert not {"sleep", "npu-smi"} & set(host.programs())
+
+
+def test_installed_firmware_that_has_lost_its_version_file(host):
+    host.remove("/usr/local/Ascend/firmware/version.info")
+    assert host.check().unhealthy == {"upgrade.reboot": "unknown"}
+    host.remove("/usr/local/Ascend/firmware")
+    assert host.check().unhealthy == {}
+
+
+@pytest.mark.parametrize(("limit", "unhealthy"), [("", {"net.optics": "unknown"}), ("RxPower Low Thres : NA\n", {})])
+def test_a_cable_with_no_light_is_told_from_a_report_that_is_cut_short(host, limit, unhealthy):
+    host.port(1, "optical", f"optical info:\npresent : present\ntemperature : 44 C\n{limit}")
+    assert host.check(profile="job").unhealthy == unhealthy

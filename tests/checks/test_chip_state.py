@@ -1,6 +1,7 @@
 import pytest
 
 import corpus
+from sim.hardware import FAMILIES
 from sim.host import PCI
 
 
@@ -99,15 +100,27 @@ def test_chips_with_no_links_at_all(host, path, status):
 
 
 def test_what_a_family_lacks_is_a_skip(make_host):
-    result = make_host("310B").check(profile="job")
+    board = make_host("310B")
+    board.answer("npu-smi info -t ecc -i 0", "This device does not support querying ecc.\n")
+    result = board.check(profile="job")
     assert {result.status(check) for check in ("chip.ecc", "chip.hccs", "idle.memory", "net.link")} == {"skip"}
 
 
-@pytest.mark.parametrize(("family", "status"), [("910B", "unknown"), ("A5", "unknown"), ("310P", "skip")])
-def test_an_unknown_answer_is_one_error_where_the_form_is_documented(make_host, family, status):
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_double_bit_error_blocks_on_every_family(make_host, family):
+    host = make_host(family)
+    host.set_chip(-1, double_bit=1)
+    assert host.check().unhealthy == {"chip.ecc": "fail"}
+
+
+@pytest.mark.parametrize(
+    ("family", "exit_status", "status"),
+    [("910B", 0, "unknown"), ("A5", 1, "unknown"), ("310P", 0, "unknown"), ("310B", 0, "unknown"), ("310P", 1, "skip")],
+)
+def test_an_unknown_answer_is_one_error_where_the_form_is_documented(make_host, family, exit_status, status):
     host = make_host(family)
     for card in host.hardware.cards:
-        host.answer(f"npu-smi info -t ecc -i {card}", "something else\n")
+        host.answer(f"npu-smi info -t ecc -i {card}", "something else\n", status=exit_status)
     result = host.check()
     assert result.status("chip.ecc") == status
     assert len(result.errors) == (status == "unknown")

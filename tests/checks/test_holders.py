@@ -99,3 +99,10 @@ def test_cdi_under_podman(engines):
     )
     engines.podman("train", "--device ascend.com/npu=3")
     assert "podman container train was given /dev/davinci3" in engines.host.check().error
+
+
+@pytest.mark.parametrize(("namespace", "unhealthy"), [(3, {"idle.claims": "unknown"}), (128, {})])
+def test_no_claim_has_to_agree_with_the_list_of_devices(host, namespace, unhealthy):
+    host.write("/run/sim/uda/namespace_node", "")
+    host.write("/run/sim/uda/udevice", f"udevid 1\n        has used by container, ns id {namespace}\n")
+    assert host.check().unhealthy == unhealthy

@@ -62,7 +62,14 @@ def test_a_closed_log_asks_for_root(root, host):
 
 
 def test_a_cleared_log_is_read_from_the_kernels_buffer(host):
-    host.answer("dmesg", "")
+    host.answer("dmesg", "[999999999.5] a line from after dmesg -C\n")
     assert host.check(select=["kernel.log"]).unhealthy == {}
     host.write("/dev/kmsg", "3,7,999999999000000,-;[ascend] [ERROR] [drv] Heartbeat lost! (device_id=1).\n DEVICE=x\n")
     assert "kernel.log: device 1 " in host.check(select=["kernel.log"]).error
+
+
+def test_a_fault_that_both_sources_show_is_one_error(host):
+    line = "[ascend] [ERROR] [drv] Heartbeat lost! (device_id=1).\n"
+    host.answer("dmesg", f"[999999999.0] {line}")
+    host.write("/dev/kmsg", f"3,7,999999999000000,-;{line}")
+    assert len(host.check(select=["kernel.log"]).errors) == 1

@@ -83,6 +83,7 @@ def test_the_index_is_only_an_index(past, damage):
 def test_a_damaged_record_is_named_and_passed_over(past, content, problem):
     damaged = records(past)[0]
     damaged.write_bytes(content)
+    (past.path / "index.json.gz").unlink()
     for hour in (3, 4):
         assert past.run(hour, a=WELL)["a"].is_ready
         assert past.memory.troubles == [f"The history's file {damaged} {problem}. It was passed over."]
@@ -203,3 +204,13 @@ def test_only_a_whole_history_that_has_seen_the_faults_can_end_their_block(past,
     assert not past.open(99).explains_a_block("a")
     past.mark(99, "a", "repaired")
     assert past.open(100).explains_a_block("a")
+
+
+def test_a_damaged_record_does_not_pass_a_repeat_offender_until_it_is_deleted(past):
+    records(past)[0].write_bytes(b"")
+    assert not past.run(3, a=WELL)["a"].is_ready
+    assert not past.run(4, a=WELL)["a"].is_ready
+    assert "is damaged" in past.memory.troubles[0]
+    records(past)[0].unlink()
+    assert past.run(5, a=WELL)["a"].is_ready
+    assert not past.memory.troubles

@@ -21,7 +21,10 @@ PCI = "/sys/bus/pci/devices"
 FIRMWARE = "/usr/local/Ascend/firmware/version.info"
 MODULES = f"/usr/lib/modules/{os.uname().release}"
 ACCOUNT = 4100
-RECORD = "UserName=HwHiAiUser\nUserGroup=HwHiAiUser\nDriver_Install_Path_Param=/usr/local/Ascend\n"
+RECORD = (
+    "UserName=HwHiAiUser\nUserGroup=HwHiAiUser\n"
+    "Firmware_Install_Path_Param=/usr/local/Ascend\nDriver_Install_Path_Param=/usr/local/Ascend\n"
+)
 SHARED_NODES = ("davinci_manager", "devmm_svm", "hisi_hdc")
 
 

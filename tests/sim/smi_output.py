@@ -85,13 +85,15 @@ def _board(hardware, chip):
         "Serial Number": chip.serial or f"SIM{hardware.subnet}-{chip.npu}",
         "Software Version": hardware.driver,
         "Firmware Version": chip.firmware or hardware.firmware,
-        "Compatibility": chip.compatibility,
+        **({} if hardware.family in ("310", "310B") else {"Compatibility": chip.compatibility}),
         "Board ID": hardware.board_id,
         "Slot ID": chip.npu,
     }
 
 
 def _ecc(hardware, chip):
+    if hardware.family in ("310", "310B"):
+        return {"Single-bit Error Count": 0, "Double-bit Error Count": chip.double_bit, "Chip ID": chip.chip}
     counts = {
         "Single Bit Error Count": 0,
         "Double Bit Error Count": chip.double_bit,
@@ -139,6 +141,4 @@ def answers(hardware):
         found[f"info -t board -i {card}"] = fields(_board(hardware, chips[0]))
         found[f"info -t ecc -i {card}"] = fields({"NPU ID": card}, *(_ecc(hardware, chip) for chip in chips))
         found[f"upgrade -b mcu -i {card}"] = fields({"Version": chips[0].mcu})
-    if hardware.family == "310B":
-        found["info -t ecc -i 0"] = "This device does not support querying ecc.\n"
     return {f"npu-smi {call}": text for call, text in found.items()}

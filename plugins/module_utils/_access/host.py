@@ -26,7 +26,7 @@ from .system import System, out_of_time
 Probe = TypeVar("Probe", bound=Callable[..., Any])
 
 # A recording says which edition of our questions it answers. A release that asks new ones starts a new edition.
-EDITION = 2
+EDITION = 3
 
 
 class Host:
@@ -57,6 +57,10 @@ class Host:
     @property
     def is_live(self) -> bool:
         return self._system is not None
+
+    def can_read(self, path: str) -> bool:
+        """A recording may be older than a file of ours."""
+        return self.is_live or f"read {path}" in self.answers
 
     def ask(
         self,

@@ -172,7 +172,7 @@ class System:
                 records += record
                 if len(records) > MAX_BYTES:
                     break
-        return records.decode(errors="replace")
+        return self._bounded(bytes(records)).decode(errors="replace")
 
     def names(self, folder: str) -> list[str]:
         return sorted(os.listdir(folder))

@@ -37,8 +37,8 @@ def ecc(facts: Facts) -> Findings:
     Totals for the chip's whole life are not counted.
     Fix: reset the chip after an error. Replace it when its isolated pages reach the limit.
     Settings: ecc_double_bit_fail, ecc_single_bit_warn, isolated_pages_warn, isolated_pages_fail, force_upgrade_npu
-    Evidence: output from real hosts (910, 910B), and the A5 manual. On the 310 family, the check is skipped if the
-    output has another format.
+    Evidence: output from real hosts (910, 910B), the A5 manual, and the source code of npu-smi. On the 310 family, the
+    check is skipped if npu-smi refuses the query on every card and gives no error code.
     """
     chips = answering_chips(facts)
     cards = facts.each(smi_details.ecc, cards_of(chips))

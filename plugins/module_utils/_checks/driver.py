@@ -7,6 +7,7 @@ from .._model.chips import Chip
 from .._model.findings import FAIL, RUN, WARN, Finding, NotApplicable, Unseen, fail, warn
 from .._model.options import HEALTH, JOB
 from .._model.text import Text, count, sentences
+from .._model.vendor_defaults import DEFAULT_ACCOUNT
 from .._probes import containers, driver, installation, smi
 from .._probes.facts import Facts
 from .base import ALWAYS, BEFORE_UPGRADE, Findings, check
@@ -146,7 +147,7 @@ def nodes(facts: Facts) -> Findings:
         elif rights & READ_AND_WRITE != READ_AND_WRITE:
             closed.append(node)
     if closed:
-        group = account.group if account else installation.DEFAULT_ACCOUNT
+        group = account.group if account else DEFAULT_ACCOUNT
         message = Text("cannot be read and written by the group {group}", group=group)
         yield about_nodes(
             facts.blocks_in(JOB), closed, message, Text("Run chgrp {group} and chmod 660 on each.", group=group)

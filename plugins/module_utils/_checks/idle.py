@@ -144,7 +144,8 @@ def idle_containers(facts: Facts) -> Findings:
 def claims(facts: Facts) -> Findings:
     """The driver has not reserved any chip for a container.
 
-    Reads: `/proc/uda/namespace_node`, which needs root. Older drivers do not have this file.
+    Reads: `/proc/uda/namespace_node`, which needs root. If it lists nothing, `/proc/uda/udevice` has to agree. Older
+    drivers do not have these files.
     Blocks: the check fails if an ordinary container owns a chip. The container owns the chip until it stops, even if no
     job runs in it. Every other container gets error -8020 for that chip.
     Fix: stop the container.

@@ -21,7 +21,7 @@ REBOOT = Text("Reboot the host. If it happens again, open a ticket with the vend
 def log(facts: Facts) -> Findings:
     """The kernel log shows no open NPU fault since the last boot.
 
-    Reads: `dmesg`, with all lines that are still in the kernel's buffer. If it prints nothing, `/dev/kmsg`.
+    Reads: `dmesg`, and `/dev/kmsg`, which still has the lines that `dmesg -C` has cleared.
     Blocks: the check fails if the last 24 hours show a lost heartbeat, a chip that did not boot, a failed transfer or a
     fatal PCIe error. An older one is only a warning. A fault event that was never cleared is also a warning. Faults
     from before a chip's successful restart are ignored.

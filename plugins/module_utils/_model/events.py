@@ -131,6 +131,7 @@ EVENTS = {
 }
 # What shows that work is using a chip. A gate before a change always runs these.
 IDLE_CHECKS = ("idle.processes", "idle.containers", "idle.claims")
+SEES_THE_CHIPS = ("smi.installed", "smi.responds")
 
 
 def type_of(id: str) -> EventType:

@@ -7,6 +7,7 @@ from typing import Iterable, Mapping, NamedTuple
 
 from .hold import FOLDER
 from .text import Text
+from .vendor_defaults import DEFAULT_ACCOUNT, DEFAULT_PREFIX
 
 DRIVER, FIRMWARE = KINDS = ("driver", "firmware")
 RUN, DEB, RPM = "run", "deb", "rpm"
@@ -29,7 +30,6 @@ NAMES = (
     rf"{_START}(?P<kind>driver)-{_VERSION}-\d{{1,4}}\.{_MACHINE}\.(?P<format>rpm)",
     rf"{_START}(?P<kind>firmware)-{_VERSION}-\d{{1,4}}\.noarch\.(?P<format>rpm)",
 )
-DEFAULT_PREFIX, DEFAULT_ACCOUNT = "/usr/local/Ascend", "HwHiAiUser"
 
 
 class Package(NamedTuple):

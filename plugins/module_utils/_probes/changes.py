@@ -26,8 +26,7 @@ class Reset(NamedTuple):
 
 
 def _stored(host: Host, path: str, keep: Callable[[str], Any]) -> Any:
-    """A recording may be older than the file."""
-    return host.find("read", path, keep=keep) if host.is_live or f"read {path}" in host.answers else None
+    return host.find("read", path, keep=keep) if host.can_read(path) else None
 
 
 def awaiting_a_reboot(host: Host) -> list[str]:

@@ -8,10 +8,10 @@ from .._access.command import Output
 from .._access.host import Host, probe
 from .._model.findings import Denied, Missing, NoDriver, Unseen
 from .._model.text import Text
+from .._model.vendor_defaults import DEFAULT_PREFIX
 from . import surroundings
 
 INSTALL_RECORD = "/etc/ascend_install.info"
-DEFAULT_PREFIX = "/usr/local/Ascend"
 MANAGER_NODE = "/dev/davinci_manager"
 MEMORY_NODES = ("/dev/devmm_svm", "/dev/hisi_hdc")  # all models have them but the 310B and the A5
 UNEQUIPPED = "the container lacks a node or a mount"

@@ -195,15 +195,16 @@ def parse_optics(text: str) -> Optics:
         return Text("{name} is {value}, outside {low:g} to {high:g}", name=key, value=values[key], low=low, high=high)
 
     lanes = [key for key in values if re.fullmatch(r"[TR]x Power\d*", key)]
-    if any(number(key) for key in lanes) and "RxPower Low Thres" not in values:
-        raise ValueError  # it is cut short before the last of its limits
+    present = find(r"^present *: *(present|not present)", text)[1] == "present"
+    if (present or any(map(number, lanes))) and "RxPower Low Thres" not in values:
+        raise ValueError  # it is cut short. A cable with no light has this line too, as NA
     powers = [outside(key, f"{key[:2]}Power") for key in lanes]
     flags = [key for key in ("Rx Los Flag", "Tx Los Flag") if re.fullmatch(r"0x0*[1-9a-f]\w*", values.get(key, ""))]
     ratios = [number(key) for key in values if key.startswith("Media SNR")]
     received = [number(key) for key in lanes if key.startswith("Rx") and values[key].endswith("mW")]
     serial = values.get("vendor serial number", "")
     return Optics(
-        present=find(r"^present *: *(present|not present)", text)[1] == "present",
+        present=present,
         out_of_limits=[
             *filter(None, powers),
             *(Text("{direction} signal is lost ({flags})", direction=key[:2], flags=values[key]) for key in flags),

@@ -10,12 +10,10 @@ from .._model.findings import Missing, Unseen
 from .._model.hold import FILE, MARK
 from .._model.text import text_to_wire
 
-QUESTION = f"read {FILE}"
-
 
 def sight(host: Host) -> dict[str, Any] | None:
-    """In the form that Sight.from_json reads; None if there is no hold. A recording may be older than holds."""
-    if not host.is_live and QUESTION not in host.answers:
+    """In the form that Sight.from_json reads; None if there is no hold."""
+    if not host.can_read(FILE):
         return None
     try:
         hold = host.ask("read", FILE, keep=json.loads)

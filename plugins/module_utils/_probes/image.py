@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .._access.host import Host, probe
 from .._model.findings import RUN, Denied, Unseen
 from .._model.text import Text, excerpt
+from .._model.vendor_defaults import DEFAULT_PREFIX
 from . import containers, driver, software
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def identity(user: str, passwd: str, group: str) -> tuple[int | None, list[int]]
 def _cann(files: Files, inspected: dict[str, Any]) -> str | None:
     homes = filter(None, map(inspected["variables"].get, software.CANN_HOMES))
     records = [f"{home}/{record}" for home in homes for record in software.RECORDS_IN_A_HOME]
-    records += [f"{driver.DEFAULT_PREFIX}/{record}" for record in software.CANN_RECORDS]
+    records += [f"{DEFAULT_PREFIX}/{record}" for record in software.CANN_RECORDS]
     texts = (files.read(record.replace("*", inspected["architecture"])) for record in dict.fromkeys(records))
     return next(filter(None, (driver.key_values(text or "").get("version") for text in texts)), None)
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from .._access.host import Host, probe
 from .._model.findings import Missing, NotApplicable, Unseen
 from .._model.text import Text
+from .._model.vendor_defaults import DEFAULT_ACCOUNT
 from . import driver
 
-DEFAULT_ACCOUNT = "HwHiAiUser"
 MODULE = "drv_pcie_host"
 MODULE_FOLDERS = ("updates", "updates/*", "extra", "extra/*", "weak-updates", "kernel/drivers/davinci")
 DOCKER_CONFIG = "/etc/docker/daemon.json"
@@ -52,9 +52,13 @@ def driver_package(host: Host) -> dict[str, str]:
 
 
 def firmware_package(host: Host) -> dict[str, str]:
-    prefix = (record(host) or {}).get("Firmware_Install_Path_Param") or driver.prefix(host)
-    path = f"{prefix}/firmware/version.info"
+    recorded = (record(host) or {}).get("Firmware_Install_Path_Param")
+    folder = f"{recorded or driver.prefix(host)}/firmware"
+    path = f"{folder}/version.info"
     found = key_values_in(host, path)
+    # Without the folder, the record is only left over from a package that was deleted.
+    if found is None and recorded and host.edition > 2 and host.kind(folder):
+        raise Unseen(path, Text("is missing"), Text("Install the firmware again."))
     if found is not None and not found.get("Version"):
         raise Unseen(path, Text("states no version"), Text("Install the firmware again."))
     return found or {}

@@ -32,8 +32,7 @@ CAUSES = (
         Text("the kernel modules could not be built (DKMS)"),
         Text(
             "Read make.log in /var/lib/dkms/davinci_ascend, check the kernel headers and gcc, and run again. Unless "
-            "the "
-            "host was rolled back, it has no driver."
+            "the host was rolled back, it has no driver."
         ),
     ),
     (

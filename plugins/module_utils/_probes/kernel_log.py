@@ -84,7 +84,7 @@ def _digest(output: list[Any]) -> list[Any]:
     status, log, complaint = output
     if not status and log.strip() and not STAMP_OR_TAG.search(log):
         raise Unseen("dmesg", Text("printed something other than a kernel log"), Text("Run it on the host."))
-    return [status, standing(log), excerpt(complaint), not log.strip()]
+    return [status, standing(log), excerpt(complaint)]
 
 
 @probe
@@ -93,7 +93,7 @@ def entries(host: Host) -> list[Entry]:
     dmesg = host.ask("which", "dmesg")
     if not dmesg:
         raise Missing("dmesg", Text("is missing"), Text("Install util-linux."))
-    status, found, complaint, *is_empty = host.ask("run", dmesg, keep=_digest)
+    status, found, complaint = host.ask("run", dmesg, keep=_digest)[:3]  # some recordings have a fourth
     if status and not host.ask("is_root"):
         raise Denied(Text("the kernel log"))
     if status:
@@ -102,9 +102,10 @@ def entries(host: Host) -> list[Entry]:
             Text("fails with exit status {status}: {said}", status=status, said=complaint),
             Text("Run the check on the host itself."),
         )
-    if any(is_empty):  # dmesg -C hides the lines from dmesg alone
-        with suppress(Unseen):
-            found = host.ask("kernel_buffer", keep=lambda records: standing(as_dmesg_prints_it(records)))
+    with suppress(Unseen):  # dmesg -C hides lines from dmesg alone
+        buffered = host.ask("kernel_buffer", keep=lambda records: standing(as_dmesg_prints_it(records)))
+        shown = {tuple(entry[:4]) for entry in found}
+        found = [*found, *(entry for entry in buffered if tuple(entry[:4]) not in shown)]
     meanings = {str(meaning): meaning for _pattern, meaning in FAULTS}
     return [Entry(meanings.get(meaning, meaning), *rest) for meaning, *rest in found]
 

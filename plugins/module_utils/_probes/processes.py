@@ -10,7 +10,7 @@ from .._model.findings import RIGHTS, Denied, Finding, NotApplicable, Unseen
 from .._model.text import Text
 from . import driver
 
-CLAIMS = "/proc/uda/namespace_node"
+CLAIMS, DEVICES = "/proc/uda/namespace_node", "/proc/uda/udevice"
 FIRST_PRIVILEGED_NAMESPACE = 128  # from here on it is the host or a privileged container, which claim nothing
 NOT_THE_OWNER = re.compile(r"(sshd?|user|slurmd|containerd|docker|kubelet|cron)[@.]")
 TCP_TABLES = ("/proc/net/tcp", "/proc/net/tcp6")
@@ -128,8 +128,16 @@ def parse_claims(text: str) -> list[Claim]:
     return claims
 
 
+def has_a_claimed_device(text: str) -> bool:
+    owners = re.findall(r"has used by container, ns id (\d{1,10})", text)
+    return any(int(namespace) < FIRST_PRIVILEGED_NAMESPACE for namespace in owners)
+
+
 def claims(host: Host) -> list[Claim]:
     text = host.find("read", CLAIMS, changing=True)
+    if not text and host.edition > 2 and host.find("read", DEVICES, keep=has_a_claimed_device, changing=True):
+        message = Text("lists no container, but {path} says that one owns a chip", path=DEVICES)
+        raise Unseen(CLAIMS, message, Text("Look at it on the host."))
     if text is None:
         raise NotApplicable(Text("this driver has no {claims}", claims=CLAIMS))
     return parse_claims(text)

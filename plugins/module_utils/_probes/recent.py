@@ -14,7 +14,7 @@ LARGEST = 1 << 20  # characters; fifty episodes take a twentieth of that
 
 def collected(host: Host) -> dict[str, Any] | None:
     """In the form that Collected.from_json reads; None if there is no record. It has no `record` if that is damaged."""
-    if not host.is_live and f"read {RECENT_FILE}" not in host.answers:
+    if not host.can_read(RECENT_FILE):
         return None
     try:
         record = host.ask("read", RECENT_FILE, keep=_parsed)

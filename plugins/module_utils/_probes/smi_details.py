@@ -16,9 +16,13 @@ T = TypeVar("T")
 
 UNSUPPORTED = re.compile(r"not support(?! input)|-[89]255\b|cannot be executed on a", re.IGNORECASE)
 FAULT_CODE = re.compile(r"\b(?:0x)?([0-9a-f]{8,9})\b", re.IGNORECASE)
-# Real captures or the vendor's manual show these answers for these families only.
+# Real captures or the vendor's manual show the answers, and what a failure means, for these families only.
 DOCUMENTED = {"910", "910B", "A3"}
-IN_THE_A5_MANUAL = ("health", "ecc", "board")
+IN_THE_SOURCE = ("health", "ecc", "board")  # npu-smi's source fixes their form for every family
+ECC_OF_THE_310 = {
+    "Single-bit Error Count": "DDR Single Bit Error Count",
+    "Double-bit Error Count": "DDR Double Bit Error Count",
+}
 
 
 class Fault(NamedTuple):
@@ -81,7 +85,10 @@ def parse_faults(text: str) -> list[Fault]:
 def parse_ecc(text: str) -> dict[int, list[Ecc]]:
     """By the chip's position, whose line closes each block."""
     chips = {}
-    for block in blocks(text):
+    for printed in blocks(text):
+        block = {ECC_OF_THE_310.get(key, key): value for key, value in printed.items()}
+        if {"DDR Double Bit Error Count", "Chip ID"} <= block.keys():  # it is whole, and some models isolate no pages
+            block.setdefault("DDR Double Bit Isolated Pages Count", "0")
         counts = [
             Ecc(
                 memory,
@@ -138,8 +145,9 @@ def parse_hccs(text: str) -> Hccs:
 def ask(host: Host, parse: Callable[[str], T], *arguments: object) -> T:
     words = [str(argument) for argument in arguments]
     command = " ".join(("npu-smi", *words))
-    documented = smi.families(host) <= DOCUMENTED | ({"A5"} if words[2] in IN_THE_A5_MANUAL else set())
+    families, is_in_the_source = smi.families(host), words[2] in IN_THE_SOURCE
     output = driver.run_tool(host, "npu-smi", *words)
+    documented = families <= DOCUMENTED or (is_in_the_source and (families == {"A5"} or not output.status))
     said = output.stdout + output.stderr
     with suppress(KeyError, ValueError):
         if not output.status:

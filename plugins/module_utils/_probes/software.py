@@ -7,6 +7,7 @@ import re
 from typing import Iterable, NamedTuple
 
 from .._access.host import Host, probe
+from .._model.vendor_defaults import DEFAULT_PREFIX
 from . import driver, installation, surroundings
 
 CANN_HOMES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME")  # set_env.sh sets these
@@ -48,7 +49,7 @@ def _first_version(host: Host, patterns: Iterable[str]) -> str | None:
 
 @probe
 def default_cann(host: Host) -> str | None:
-    roots = dict.fromkeys((driver.DEFAULT_PREFIX, driver.prefix(host)))
+    roots = dict.fromkeys((DEFAULT_PREFIX, driver.prefix(host)))
     return _first_version(host, (f"{root}/{record}" for root in roots for record in CANN_RECORDS))
 
 

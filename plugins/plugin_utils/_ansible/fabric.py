@@ -19,7 +19,7 @@ PINGS, RETRIES, SENT = (f"__npu_health_fabric_{name}" for name in ("pings", "ret
 def each(variables: Mapping[str, Any], name: str, hosts: Collection[str], key: str) -> dict[str, Any]:
     """A task that was skipped has registered no such key."""
     registered = gathering.registered(variables, name, hosts)
-    return {host: gathering.plain(one[key]) for host, one in registered.items() if key in one}
+    return {host: gathering.untagged(one[key]) for host, one in registered.items() if key in one}
 
 
 def trials(variables: Mapping[str, Any], hosts: Collection[str], name: str) -> list[Trial]:

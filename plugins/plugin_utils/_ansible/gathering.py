@@ -11,7 +11,7 @@ from ...module_utils._model.result import Fleet, HostResult
 RESULT = "npu_health_result"
 
 
-def plain(value: Any) -> Any:
+def untagged(value: Any) -> Any:
     """Ansible's tagged types are slow to work with."""
     return json.loads(json.dumps(value))
 
@@ -22,7 +22,7 @@ def for_ansible(result: HostResult) -> dict[str, Any]:
 
 def result_from(registered: Mapping[str, Any]) -> HostResult:
     keys = ("events", "facts", "fleet_rules", *HostResult._fields)
-    return HostResult.from_json(plain({key: registered[key] for key in keys if key in registered}))
+    return HostResult.from_json(untagged({key: registered[key] for key in keys if key in registered}))
 
 
 def registered(variables: Mapping[str, Any], name: str, hosts: Collection[str]) -> dict[str, Any]:

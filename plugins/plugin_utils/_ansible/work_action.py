@@ -52,7 +52,7 @@ class WorkAction(CheckingAction):
         """Raises Unseen."""
         settings = self._variables("command_timeout", "deadline", "trusted_paths").given()
         answer = holding.call(self, "work_call", patience, call=call, settings=settings, arguments=arguments)
-        return dict(gathering.plain(answer["answer"]))
+        return dict(gathering.untagged(answer["answer"]))
 
     def detached(self, call: str, mark: str, **arguments: Any) -> dict[str, Any]:
         end = time.monotonic() + self.plan.hold_lease

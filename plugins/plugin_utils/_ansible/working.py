@@ -37,7 +37,7 @@ def plan_of(options: Options, work: str) -> Plan:
 
 def node_survey(variables: Mapping[str, Any]) -> NodeSurvey:
     node = variables.get(NODE, {})
-    refusal = text_from_wire(gathering.plain(node["refusal"])) if node.get("refusal") else None
+    refusal = text_from_wire(gathering.untagged(node["refusal"])) if node.get("refusal") else None
     return NodeSurvey(node.get("is_ours", False), refusal)
 
 
@@ -55,7 +55,7 @@ def order_of(options: Options, groups: Mapping[str, Any], work: str) -> Order:
 def progress_from(registered: Mapping[str, Any] | None) -> Progress | None:
     """None if the task that registers it has failed."""
     wire = (registered or {}).get("progress")
-    return Progress.from_wire(gathering.plain(wire)) if wire else None
+    return Progress.from_wire(gathering.untagged(wire)) if wire else None
 
 
 def rollout_of(variables: Mapping[str, Any], hosts: Sequence[str]) -> Rollout | None:

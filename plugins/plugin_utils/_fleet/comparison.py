@@ -74,8 +74,14 @@ def runs_firmware(result: HostResult, version: str) -> bool:
     return bool(chips) and all(versions.same(chip.firmware or "", version) for chip in chips)
 
 
-def newly_blocking(before: HostResult, after: HostResult) -> list[Finding]:
-    """The errors of checks that ran before too, and had none then."""
+def with_new_errors(changes: list[Finding], before: HostResult, after: HostResult) -> list[Finding]:
+    """With the errors of checks that ran before too, and had none then. A chip that has a change is not named again."""
+    chips = {chip.label for chip in after.facts.chips} if after.facts else set()
+    named = chips.intersection(change.subject for change in changes)
+    return changes + [error for error in _newly_blocking(before, after) if error.subject not in named]
+
+
+def _newly_blocking(before: HostResult, after: HostResult) -> list[Finding]:
     clean = {event.check for event in before.events} - {check for check, _finding in before.blocking}
     return [
         finding._replace(status=FAIL, message=Text("{message} (new in {check})", message=finding.message, check=check))

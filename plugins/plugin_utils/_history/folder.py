@@ -101,10 +101,8 @@ class Folder:
         self._load_index(present)
         for name in sorted(present.keys() - self._read.keys(), key=os.path.basename):
             self.unindexed += 1
-            try:
-                record = self._record(name)
-            except BadInput as error:
-                self._damaged[name] = error.problem
+            record = self._readable(name)
+            if not record:
                 continue  # and it is tried again next time, since it may only be closed to this user
             self.history.see(record)
             self.history.conclude(record, os.path.basename(name))
@@ -181,13 +179,14 @@ class Folder:
                         yield f"{folder}/{entry.name}", _stat(entry.stat())
 
     def _load_index(self, present: dict[str, list[int]]) -> None:
-        """It is used only if every record in it is still there, unchanged."""
+        """It is used only if every record in it is still there, unchanged. Of a damaged one, it is all that is left."""
         if not (self.path / INDEX).exists():
             return
         try:
             index = json.loads(self._text(INDEX))
             read = {name: stat for name, stat in index["read"].items() if self._counts(name)}
-            if index["release"] == VERSION and all(present.get(name) == stat for name, stat in read.items()):
+            changed = (name for name, stat in read.items() if present.get(name) != stat)
+            if index["release"] == VERSION and all(name in present and not self._readable(name) for name in changed):
                 history = History({host: Story.from_json(one) for host, one in index["stories"].items()})
                 history.forget(self._oldest)
                 self.history, self._read = history, read
@@ -195,6 +194,13 @@ class Folder:
             self._troubles.append(
                 Text("The history's index {path} was damaged, and is made again.", path=self.path / INDEX)
             )
+
+    def _readable(self, name: str) -> Record | None:
+        try:
+            return self._record(name)
+        except BadInput as error:
+            self._damaged[name] = error.problem
+            return None
 
     def _record(self, name: str) -> Record:
         text = self._text(name)

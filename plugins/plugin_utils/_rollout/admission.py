@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...module_utils._holds import steps
-from ...module_utils._holds.holder import Held, Holder
+from ...module_utils._holds.holder import Held, Holder, Look
 from ...module_utils._model import stages
 from ...module_utils._model.findings import RUN, Finding, Outcome, Unseen, fail
-from ...module_utils._model.hold import AN_UPGRADE, FILE, Hold
+from ...module_utils._model.hold import FILE, Hold
 from ...module_utils._model.result import HostResult
 from ...module_utils._model.text import Text
 from . import plan as plans
@@ -37,17 +37,24 @@ def was_not_checked(result: HostResult) -> bool:
     return any(check.startswith("host.") and check != "host.lock" for check, _finding in result.blocking)
 
 
-def admit(plan: Plan, result: HostResult, holder: Holder, copy: Copy, node: NodeSurvey) -> Progress:
-    # A host that we cannot see now is still a failure if it was one, or the next run would break another.
-    unseen = Progress(copy.stage if copy.stage in stages.FAILURES else stages.BLOCKED, plan, result, copy.seed)
-    if was_not_checked(result):
+def look_when_free(unseen: Progress, holder: Holder) -> Look | Progress:
+    """A look at the host's hold. If there can be none, `unseen` is returned with the reason."""
+    if was_not_checked(unseen.result):
         return unseen
     try:
-        look = holder.when_free(AN_UPGRADE)
+        return holder.when_free(unseen.plan.work)
     except Held as held:
         return held_by_another(unseen, held)
     except Unseen as error:
         return unseen.with_trouble(error.finding)
+
+
+def admit(plan: Plan, result: HostResult, holder: Holder, copy: Copy, node: NodeSurvey) -> Progress:
+    # A host that we cannot see now is still a failure if it was one, or the next run would break another.
+    unseen = Progress(copy.stage if copy.stage in stages.FAILURES else stages.BLOCKED, plan, result, copy.seed)
+    look = look_when_free(unseen, holder)
+    if isinstance(look, Progress):
+        return look
     earlier, runs_target = plans.earlier_attempt(look, copy.seed, plan), plan.is_reached_by(result)
     if runs_target and not plan.reinstall:
         result = result.without(FOR_THE_INSTALLER)

@@ -9,12 +9,12 @@ from typing import Any
 from ...module_utils._checks.chip import LOST
 from ...module_utils._engine import repeats
 from ...module_utils._holds import faults, steps
-from ...module_utils._holds.holder import Held, Holder, Look
+from ...module_utils._holds.holder import Holder, Look
 from ...module_utils._holds.steps import ENDED_WELL, FAILED, REFUSED
 from ...module_utils._model import events, stages
 from ...module_utils._model.chips import chip_family, id_ranges
 from ...module_utils._model.description import Description
-from ...module_utils._model.findings import AS_ROOT, Outcome, Unseen
+from ...module_utils._model.findings import AS_ROOT, Outcome
 from ...module_utils._model.hold import A_REPAIR, Hold
 from ...module_utils._model.options import UPGRADE
 from ...module_utils._model.result import HostResult
@@ -28,7 +28,6 @@ from .plan import Plan
 from .progress import Progress
 from .work import LET_IT_END, NOT_REBOOTED, POLL, Work
 
-OUTCOME = "repair.outcome"
 # Seconds after the chips are back, from the vendor's manuals. The longer time also serves for ports to come up.
 SETTLING, LONGEST_SETTLING = 20, 150
 LOSSES = ("chip.missing", "chip.visible")
@@ -38,14 +37,9 @@ RUNGS = (steps.RESET, steps.REBOOT)
 def admit(plan: Plan, result: HostResult, holder: Holder, node: NodeSurvey) -> Progress:
     """Whether a host gets a turn. Nothing here changes it."""
     progress = Progress(stages.BLOCKED, plan, result)
-    if admission.was_not_checked(result):
-        return progress
-    try:
-        look = holder.when_free(A_REPAIR)
-    except Held as held:
-        return admission.held_by_another(progress, held)
-    except Unseen as error:
-        return progress.with_trouble(error.finding)
+    look = admission.look_when_free(progress, holder)
+    if isinstance(look, Progress):
+        return look
     earlier = look.sight.hold if look.sight.hold and look.sight.hold.work == A_REPAIR else None
     earlier = earlier or (plans.for_a_stray_drain(plan, runs_target=False) if node.is_ours else None)
     result = _with_lost_chips(result, _snapshot(look))
@@ -204,6 +198,7 @@ class Repair(Work):
                 Text("reset of chip {ids}: {outcome}", ids=id_ranges(request.chips), outcome=text_from_wire(told))
             )
         if result.get("was_tried", True):
+            self.has_changed_the_host = True
             return ENDED_WELL
         self._change_the_hold(changed=bool(self._progress.earlier and self._progress.earlier.changed))
         self._progress = self._progress._replace(needs_a_person=Text("its reset was not safe"))
@@ -226,7 +221,7 @@ class Repair(Work):
         progress, has_acted = self._progress, hold.changed
         if plans.has_succeeded(hold):
             summary = Text("{parts:;}", parts=progress.actions) if progress.actions else Text("it is healthy now")
-            result = progress.result.add([Outcome(OUTCOME, [], summary)])
+            result = progress.result.add([Outcome(progress.words.check, [], summary)])
             return progress._replace(stage=stages.DONE if has_acted else stages.CURRENT, result=result)
         is_as_it_was = hold.is_over and not has_acted and (hold.trouble == REFUSED or progress.needs_a_person)
         return self._with_what_is_owed(progress, hold)._replace(stage=stages.BLOCKED if is_as_it_was else stages.FAILED)

@@ -18,9 +18,7 @@ from ...module_utils._model.text import Text, text_from_wire
 from .._fleet import comparison
 from . import plan as plans
 from .progress import Progress
-from .work import SEES_THE_CHIPS, Work
-
-OUTCOME = "upgrade.outcome"
+from .work import Work
 
 
 class Upgrade(Work):
@@ -44,7 +42,7 @@ class Upgrade(Work):
             result = self._check(INSTALL if self._plan.packages else UPGRADE, events.IDLE_CHECKS, only=True)
             self._set_result(planned.with_events(list(result.events)))
             return ENDED_WELL if result.is_ready else REFUSED
-        always = (*SEES_THE_CHIPS, *events.IDLE_CHECKS)
+        always = (*events.SEES_THE_CHIPS, *events.IDLE_CHECKS)
         if steps.ROLL_BACK in hold.undo or self._plan.is_first:  # an installer may have removed the driver
             result = self._check(INSTALL, always, never=("upgrade.reboot",))
         else:
@@ -61,6 +59,7 @@ class Upgrade(Work):
         if not packages:
             return ENDED_WELL
         how = {"packages": list(map(list, packages)), "attempt": attempt, "unless_on_disk": unless_on_disk}
+        self.has_changed_the_host = True
         result = self._detached("install", self._hold.mark, **how)
         if "failure" in result:
             self._progress = self._progress.with_trouble(Finding.from_wire(result["failure"]))
@@ -138,13 +137,13 @@ class Upgrade(Work):
 
     def _after_the_rollback(self) -> Progress:
         """The report shows the host as it is now, and keeps what had gone wrong as the reason."""
-        before, now = self._progress.result, self._health()
+        before, now, outcome = self._progress.result, self._health(), self._progress.words.check
         still_blocking = {check for check, _finding in now.blocking}
-        kept = [event for event in before.events if event.check == OUTCOME]
+        kept = [event for event in before.events if event.check == outcome]
         reasons = [
             finding._replace(fix=Text("This was seen before the rollback. Find its cause before you upgrade again."))
             for check, finding in before.blocking
-            if check != OUTCOME and check not in still_blocking
+            if check != outcome and check not in still_blocking
         ]
         result = now.add([Outcome(comparison.CHECK, reasons)] if reasons else [])
         return self._progress._replace(result=result.with_events(kept))

@@ -23,7 +23,6 @@ from .progress import Progress
 POLL = 5
 NOT_REBOOTED = Text("was not rebooted, since its chips may be in use")
 LET_IT_END = Text("Let that work end, or set npu_health_drain=true. Then run again.")
-SEES_THE_CHIPS = ("smi.installed", "smi.responds")
 ABOUT_WORK = tuple(id for id in events.HOST_CHECKS if id.startswith("idle."))
 
 
@@ -45,6 +44,7 @@ class Work:
     def __init__(self, progress: Progress, holder: Holder, check: Check, detached: Detached) -> None:
         self._progress, self._holder, self._check, self._detached = progress, holder, check, detached
         self._plan = progress.plan
+        self.has_changed_the_host = False  # in a step of its own, and not by a task of the role
 
     def _new_hold(self, earlier: Hold | None, look: Look) -> Hold:
         raise NotImplementedError
@@ -170,7 +170,7 @@ class Work:
         return len(before.chips) if before else 1
 
     def _health(self) -> HostResult:
-        return self._check(HEALTH, SEES_THE_CHIPS, never=ABOUT_WORK)
+        return self._check(HEALTH, events.SEES_THE_CHIPS, never=ABOUT_WORK)
 
     def _with_what_is_owed(self, progress: Progress, hold: Hold) -> Progress:
         if steps.START_WORK in hold.undo and steps.STOP_WORK in self._plan.files:

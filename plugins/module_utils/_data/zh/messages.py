@@ -1139,4 +1139,5 @@ TEMPLATES = {
     "{codes} ({meaning})": "{codes}（{meaning}）",
     "{check}, {count}: {hosts}": "{check}，{count}：{hosts}",
     "{count}: {hosts}": "{count}：{hosts}",
+    "lists no container, but {path} says that one owns a chip": "没有列出任何容器，但 {path} 显示有容器占用芯片",
 }

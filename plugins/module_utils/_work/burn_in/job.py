@@ -19,13 +19,14 @@ from ..._access import procfs, trust
 from ..._access.host import Host
 from ..._access.system import System
 from ..._model.text import Text, excerpt, text_to_wire
+from ..._model.vendor_defaults import DEFAULT_PREFIX
 from ..._probes import driver
 from . import launcher, worker
 
 PR_SET_CHILD_SUBREAPER = 36
 POLL = 0.1
 KILL_WAIT = 10
-DEFAULT_DRIVER = f"{driver.DEFAULT_PREFIX}/driver"
+DEFAULT_DRIVER = f"{DEFAULT_PREFIX}/driver"
 DRIVER_MOUNTS = ("/usr/local/dcmi", driver.INSTALL_RECORD, "/etc/hccn.conf")
 UNIFIED_BUS_NODES = ("/dev/uburma/*", "/dev/ummu/*")
 
