@@ -14,18 +14,26 @@ from sim.engines import Engines
 from sim.namespace import HERE, wait_for
 
 CORE = "smi.*,mcu.responds,chip.health,chip.visible,pci.count,pci.responds,driver.paths,idle.processes,idle.containers"
-PING = "- {hosts: all, gather_facts: false, tasks: [{ansible.builtin.ping: {}}]}"
+PING = {"ansible.builtin.ping": {}}
+CHECK = {"npu.health.check": {"select": CORE}}
+GROUP_AND_STOP = [{"ansible.builtin.group_by": {"key": "ready"}}, {"ansible.builtin.fail": {}, "when": False}]
 
 
 def plays(bench, inventory, *names, more=()):
-    (bench.folder / "ping.yml").write_text(PING)
+    def play_of(name, *tasks):
+        (bench.folder / name).write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+        return [name]
+
     arguments = {
-        "floor": ["ping.yml"],
+        "floor": play_of("ping.yml", PING),
+        "floor and two tasks": play_of("tasks.yml", PING, *GROUP_AND_STOP),
+        "the module alone": play_of("module.yml", CHECK),
         "core": [CLONE / "preflight.yml", "-e", f"npu_health_select={CORE}"],
         "default": [CLONE / "preflight.yml"],
     }
     playbook = bench.controller.programs / "ansible-playbook"
-    return {name: partial(bench.measure, [playbook, *arguments[name], *more, "-i", inventory]) for name in names}
+    measure = partial(bench.measure, ANSIBLE_COLLECTIONS_PATH=str(CLONE / "collections"))
+    return {name: partial(measure, [playbook, *arguments[name], *more, "-i", inventory]) for name in names}
 
 
 def fleet(bench, options):
@@ -34,6 +42,13 @@ def fleet(bench, options):
     costs = interleaved(plays(bench, inventory, "floor", "core", "default"), options.rounds)
     for name in ("core", "default"):
         print(f"  {name}: {costs[name].cpu / costs['floor'].cpu:.2f} x the floor")
+
+
+def breakdown(bench, options):
+    """What the gate adds to the floor, piece by piece."""
+    inventory = bench.grow_to(options.hosts or 20)
+    names = ("floor", "floor and two tasks", "the module alone", "core", "default")
+    interleaved(plays(bench, inventory, *names), options.rounds)
 
 
 def via_the_command(bench, options):
@@ -135,6 +150,7 @@ def _ratios(cost, base):
 
 PARTS = {
     "fleet": fleet,
+    "breakdown": breakdown,
     "command": via_the_command,
     "local": local,
     "sanity": both_see_a_fault,
