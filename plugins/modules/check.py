@@ -158,7 +158,8 @@ events:
     - One for each chosen check, in a stable order.
     - A host on which no check could run has the event V(host.settings), V(host.reachable), V(host.python),
       V(host.command), V(host.module) or V(host.lock) instead.
-    - V(host.held) is added if an upgrade or a burn-in holds the host, and V(host.variables) for an unknown variable.
+    - V(host.held) is added if an upgrade, a repair or a test holds the host, and V(host.variables) for an unknown
+      variable.
   returned: always
   type: list
   elements: dict

@@ -51,6 +51,11 @@ def environment(libraries: tuple[str, ...] = ()) -> dict[str, str]:
     return {name: value for name, value in {**os.environ, **paths, "LC_ALL": "C"}.items() if value or name not in paths}
 
 
+def _without_waiting(path: str, flags: int) -> int:
+    """A named pipe in a file's place would hang us, and so would the end of the kernel's buffer."""
+    return os.open(path, flags | os.O_NONBLOCK)
+
+
 class System:
     def __init__(
         self, command_timeout: float, deadline: float, inherited: tuple[int, ...] = (), parallel_ports: bool = False
@@ -146,8 +151,7 @@ class System:
         return self._bytes(path, size).hex()
 
     def _bytes(self, path: str, size: int) -> bytes:
-        # Without O_NONBLOCK, a named pipe in a file's place would hang us.
-        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        with open(path, "rb", opener=_without_waiting) as file:
             content = bytearray()
             while len(content) < size:
                 chunk = file.read(min(size - len(content), 1 << 16))  # /proc/sys refuses a read of megabytes
@@ -165,9 +169,7 @@ class System:
     def kernel_buffer(self) -> str:
         """Each read gives one record, until there is none left."""
         records = bytearray()
-        with open(
-            "/dev/kmsg", "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)
-        ) as file:
+        with open("/dev/kmsg", "rb", buffering=0, opener=_without_waiting) as file:
             for record in iter(lambda: file.read(8192) or b"", b""):
                 records += record
                 if len(records) > MAX_BYTES:

@@ -18,6 +18,9 @@ MOST_CULPRITS, MOST_EVIDENCE = 8, 6
 SLACK = 60  # seconds by which the hosts' clocks and the ranks' own reports may be off
 NOTHING_KNOWN = Text("The logs have no error that npu.health knows.")
 MORE_LOGS = Text("Give the job's console output, and the folder ascend/log of every host. Then ask again.")
+COMPARE_THE_RANKS = Text(
+    "Check that all ranks run the same collectives in the same order. Then run npu.health.fabric on their hosts."
+)
 CHECK_IT = Text(
     "Run npu-health on that host, and look there for a process that was killed or is stuck. "
     "If the host is healthy, run npu.health.fabric on the job's hosts."
@@ -193,11 +196,7 @@ def _along(trail: waits.Trail, triage: Triage, strangers: list[Rank]) -> Triage:
             "These ranks wait for each other. They may be running different collectives, or the way between them is "
             "broken."
         )
-        next_step = Text(
-            "Check that all ranks run the same collectives in the same order. Then run npu.health.fabric on their "
-            "hosts."
-        )
-        return triage._replace(reason=reason, next_step=next_step)
+        return triage._replace(reason=reason, next_step=COMPARE_THE_RANKS)
     if trail.ends[0] in strangers:
         reason = (
             Text("HCCL names that rank as lost or stuck.") if how == HEARTBEAT else Text("The waits end at that rank.")
@@ -225,11 +224,7 @@ def _with_no_trail(job: list[Rank], triage: Triage) -> Triage:
         )
     if members and len(members) >= max(rank.identity["size"] for rank in members):
         reason = Text("Every rank timed out, and none says for whom.")
-        next_step = Text(
-            "Check that all ranks run the same collectives in the same order. Then run npu.health.fabric on their "
-            "hosts."
-        )
-        return triage._replace(reason=reason, next_step=next_step)
+        return triage._replace(reason=reason, next_step=COMPARE_THE_RANKS)
     return triage._replace(
         points_at=PEER, sureness=POSSIBLE, reason=Text("This rank waited for another, which the logs do not identify.")
     )

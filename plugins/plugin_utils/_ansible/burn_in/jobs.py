@@ -25,7 +25,7 @@ from .plans import BurnIn
 
 WAIT = 15  # seconds in one call, and so between two lines of progress
 RETRY = 2
-IDLE = ("smi.installed", "smi.responds", *events.IDLE_CHECKS)
+IDLE = (*events.SEES_THE_CHIPS, *events.IDLE_CHECKS)
 HOLD_LEASES = 5  # between jobs, the hold lasts this many of a job's leases; during one, for as long as it runs
 
 

@@ -10,10 +10,10 @@ from ipaddress import ip_address, ip_network
 from ....module_utils._model.chips import id_ranges
 from ....module_utils._model.findings import FAIL, RUN, WARN, Finding, fail, warn
 from ....module_utils._model.text import Text, count
+from ..odd_one_out import ALIGN
 from .layout import End, Layout
 from .reach import Flags
 
-ALIGN = Text("Make it the same as on the other hosts. If the difference is intended, waive it.")
 # The vendor says that these two have to be equal. For the others, that is only usual.
 BLOCKING = ("tls", "version")
 NAMES = {
