@@ -19,6 +19,8 @@ from sim.world import ADMINISTRATOR, FILES, LEASE, OLD, Playbook, World, package
 
 NAMES = ("a", "b", "c")
 hosts = st.sampled_from(NAMES)
+chips = st.sampled_from(("healthy", "faulty", "unreadable", "skipped"))
+failing_steps = st.sampled_from((None, steps.REBOOT, *FILES))
 limits = st.lists(hosts, min_size=1, unique=True) | st.permutations(NAMES)
 RUN = {
     "controller": st.sampled_from(("laptop", "awx")),
@@ -84,6 +86,24 @@ class Holds(RuleBasedStateMachine):
     def kill(self, which):
         self.alive[which % len(self.alive)].is_alive = False
 
+    @precondition(lambda self: not self.alive)
+    @rule(name=hosts, after=st.integers(0, 3), repairs=st.booleans())
+    def two_runs_reach_for_one_host(self, name, after, repairs):
+        self.world.mishaps = [*[None] * after, "others go first"]
+        both = [self.playbook(controller, [name], repairs=repairs) for controller in ("laptop", "awx")]
+        for tasks in (1, 4):
+            for run in both:
+                run.advance(tasks)
+
+    @precondition(lambda self: not self.alive)
+    @rule(name=hosts, after=st.integers(0, 9), then_fails=failing_steps)
+    def a_run_is_killed_and_the_next_one_fails(self, name, after, then_fails):
+        self.world.mishaps = [*[None] * after, "killed after"]
+        self.playbook(limit=[name]).advance()
+        self.orphans_end(name)
+        self.world.hosts[name].failing_step = then_fails
+        self.playbook(limit=[name]).advance()
+
     @rule(
         after=st.integers(0, 6),
         mishap=st.sampled_from(("killed before", "killed after", "answer lost", "others go first")),
@@ -122,15 +142,16 @@ class Holds(RuleBasedStateMachine):
 
     @rule(
         name=hosts,
-        change=st.sampled_from(
-            [
-                *({"reachable": value} for value in (True, False)),
-                *({"has_job": value} for value in (True, False)),
-                *({"chip": value} for value in ("healthy", "faulty", "unreadable", "skipped")),
-                *({"cured_by": value} for value in (steps.RESET, steps.REBOOT, None)),
-                *({"needs_reboots": value} for value in (True, False)),
-                *({"failing_step": value} for value in (None, steps.REBOOT, *FILES)),
-            ]
+        change=st.one_of(
+            st.fixed_dictionaries({field: values})
+            for field, values in {
+                "reachable": st.booleans(),
+                "has_job": st.booleans(),
+                "chip": chips,
+                "cured_by": st.sampled_from((steps.RESET, steps.REBOOT, None)),
+                "needs_reboots": st.booleans(),
+                "failing_step": failing_steps,
+            }.items()
         ),
     )
     def change_a_host(self, name, change):
@@ -157,21 +178,27 @@ class Holds(RuleBasedStateMachine):
         if self.world.sight(name).is_at_work or (before and self.world.sight(name).stands):
             assert self.world.cluster.reasons[name] == before, "3: a hook changed a held host's node"
 
+    @rule(name=hosts, then=chips)
+    def a_hook_sees_a_fault_and_runs_again(self, name, then):
+        for chip in ("faulty", then):
+            self.world.hosts[name].chip = chip
+            self.hook(name)
+
     @rule(limit=limits)
     def quarantine(self, limit):
         """It acts on what its last call saw, since much can happen between its checks and its changes."""
         if self.stale_results:
-            fleet, chips = self.stale_results
+            fleet, seen = self.stale_results
             self._settle(
-                quarantining.request(fleet, {name: name for name in fleet}, 1, False, quarantining.Past()), chips
+                quarantining.request(fleet, {name: name for name in fleet}, 1, False, quarantining.Past()), seen
             )
         reached = {name: self.world.hosts[name].chip for name in limit if self.world.hosts[name].reachable}
         self.stale_results = {name: self.world.checked(name) for name in limit}, reached
 
-    def _settle(self, request, chips):
+    def _settle(self, request, seen):
         with suppress(Unseen):
             for name in drains.settle(self.world.cluster, request)["released"]:
-                assert chips.get(name) == "healthy", "5: a node was released unseen"
+                assert seen.get(name) == "healthy", "5: a node was released unseen"
 
     @invariant()
     def a_held_node_is_drained(self):

@@ -95,6 +95,7 @@ class Cluster(Scheduler):
         for name in names:
             hold = self.world.hosts[name].hold
             assert healthy or (hold and hold.step == steps.RELEASE), "3: an upgrade's node was released out of turn"
+            assert healthy or not (hold.changed and hold.trouble), "3: a host that failed was released"
             assert healthy or drains.BEFORE not in self.reasons[name], "3: a fault's drain was lost in an upgrade"
         self._set(names, None)
 
