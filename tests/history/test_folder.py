@@ -140,6 +140,13 @@ def test_remembered_hosts_vote_for_two_weeks_and_pass_no_host(past):
     assert not odd_one_out.judge_among({**short, "b": healthy(1), "c": healthy(2)}, outvoted).hosts["a"].is_ready
 
 
+def test_no_note_is_about_a_model_that_only_remembered_hosts_have():
+    other = healthy(1)
+    other = other._replace(facts=other.facts._replace(model="310"))
+    (note,) = odd_one_out.judge_among({"a": healthy(0)}, {"b": other}).notes
+    assert "to compare them: a." in note
+
+
 def test_the_assets_have_each_card_and_no_formula(past):
     lost = WELL.facts.chips[7].serial
     hostile = with_chip(healthy(0, 7), 0, serial='=HYPERLINK("x")', firmware=" +1")
@@ -209,8 +216,9 @@ def test_only_a_whole_history_that_has_seen_the_faults_can_end_their_block(past,
 def test_a_damaged_record_does_not_pass_a_repeat_offender_until_it_is_deleted(past):
     records(past)[0].write_bytes(b"")
     assert not past.run(3, a=WELL)["a"].is_ready
+    os.utime(records(past)[1], (1, 1))
     assert not past.run(4, a=WELL)["a"].is_ready
-    assert "is damaged" in past.memory.troubles[0]
+    assert "is damaged. The index stands in for it." in past.memory.troubles[0]
     records(past)[0].unlink()
     assert past.run(5, a=WELL)["a"].is_ready
     assert not past.memory.troubles

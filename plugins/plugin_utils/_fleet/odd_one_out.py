@@ -66,7 +66,10 @@ def judge_among(hosts: Fleet, remembered: Fleet) -> Judged:
     alone, together = judge(hosts).hosts, judge({**remembered, **hosts})
     own = {name: together.hosts[name] for name in hosts}
     own.update({name: alone[name] for name in hosts if own[name].is_ready and not alone[name].is_ready})
-    return together._replace(hosts=own)
+    models = {result.facts.model for result in hosts.values() if result.facts}
+    peers = {name: result for name, result in remembered.items() if result.facts and result.facts.model in models}
+    notes = together.notes if len(peers) == len(remembered) else judge({**peers, **hosts}).notes
+    return together._replace(hosts=own, notes=notes)
 
 
 def _within_model(model: str, described: dict[str, Description], judged: Judged) -> Flags:

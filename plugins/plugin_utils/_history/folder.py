@@ -61,7 +61,15 @@ class Folder:
     @property
     def troubles(self) -> list[Text]:
         damaged = [
-            Text("The history's file {path} {problem}. It was passed over.", path=self.path / name, problem=problem)
+            Text(
+                "The history's file {path} {problem}. The index stands in for it.",
+                path=self.path / name,
+                problem=problem,
+            )
+            if name in self._read
+            else Text(
+                "The history's file {path} {problem}. It was passed over.", path=self.path / name, problem=problem
+            )
             for name, problem in self._damaged.items()
         ]
         if damaged[5:]:
@@ -185,11 +193,13 @@ class Folder:
         try:
             index = json.loads(self._text(INDEX))
             read = {name: stat for name, stat in index["read"].items() if self._counts(name)}
-            changed = (name for name, stat in read.items() if present.get(name) != stat)
-            if index["release"] == VERSION and all(name in present and not self._readable(name) for name in changed):
+            if index["release"] != VERSION or not read.keys() <= present.keys():
+                return
+            touched = {name: present[name] for name in read if present[name] != read[name] and self._readable(name)}
+            if all(size == read[name][0] for name, (size, _time) in touched.items()):  # a copy has only a new time
                 history = History({host: Story.from_json(one) for host, one in index["stories"].items()})
                 history.forget(self._oldest)
-                self.history, self._read = history, read
+                self.history, self._read = history, {**read, **touched}
         except ERRORS:
             self._troubles.append(
                 Text("The history's index {path} was damaged, and is made again.", path=self.path / INDEX)
