@@ -50,8 +50,9 @@ class ActionModule(work_action.WorkAction):
         self.check_it(HEALTH, SEES_THE_CHIPS, never=ABOUT_WORK, record=True, via="module")
         with suppress(BadSetting, AnsibleActionFail):
             if self.recording:
+                # With the folder alone, hosts that have one cause stay one entry in the summary.
                 folder = tickets.write(self, self.recording, repair=told).parent
-                fix = Text("Keep jobs off it, and hand on its ticket, which has its name in {folder}.", folder=folder)
+                fix = Text("Keep jobs off it, and hand on its ticket. The tickets are in {folder}.", folder=folder)
         if progress.actions:
             message = Text("{message}. What was tried: {actions:;}", message=message, actions=progress.actions)
         return self.registered(

@@ -2,7 +2,7 @@ import pytest
 
 import corpus
 from sim.hardware import FAMILIES
-from sim.host import PCI
+from sim.host import ACCOUNT, FIRMWARE, PCI
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_a_two_chip_card_that_is_gone(make_host):
     assert "has nodes for 4 chips, but npu-smi info lists 2" in host.check().error
 
 
-@pytest.mark.parametrize("uid", [None, 4242])
+@pytest.mark.parametrize("uid", [None, ACCOUNT])
 def test_a_link_below_its_siblings(root, host, uid):
     host.add_pci("0000:82:00.0", width=8)
     error = host.check(uid=uid, select=["pci.link"]).error
@@ -208,3 +208,23 @@ def test_links_that_are_all_narrow(host):
 def test_a_counter_of_fatal_errors_that_is_missing_beside_the_others_is_not_taken_for_none(host):
     host.remove(f"{PCI}/0000:82:00.0/aer_dev_fatal")
     assert host.check(select=["pci.errors"]).unhealthy == {"pci.errors": "unknown"}
+
+
+def test_a_card_that_alone_lacks_the_ecc_query_is_named(host):
+    host.answer("npu-smi info -t ecc -i 7", "This device does not support querying ecc.\n")
+    result = host.check()
+    assert result.unhealthy == {"chip.ecc": "warn"}
+    assert "NPU 7 does not support the ECC query" in result.says("chip.ecc")
+
+
+@pytest.mark.parametrize("fault", [{"double_bit": 1}, {"health": "Alarm", "codes": ("80CD8008",)}])
+def test_a_chip_that_is_the_processor_is_rebooted_and_not_reset(make_host, fault):
+    board = make_host("310B")
+    board.set_chip(0, **fault)
+    assert "Reboot the host, since this chip is its processor" in board.check().error
+
+
+def test_a_developer_board_needs_no_firmware_file(make_host):
+    board = make_host("310B")
+    board.remove(FIRMWARE)
+    assert board.check().unhealthy == {}

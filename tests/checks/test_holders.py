@@ -102,7 +102,8 @@ def test_cdi_under_podman(engines):
 
 
 @pytest.mark.parametrize(("namespace", "unhealthy"), [(3, {"idle.claims": "unknown"}), (128, {})])
-def test_no_claim_has_to_agree_with_the_list_of_devices(host, namespace, unhealthy):
-    host.write("/run/sim/uda/namespace_node", "")
+@pytest.mark.parametrize("listed", ["", "ns_id 128 identify 0 root_tgid 1 dev_num 1 namespace 0, udev list:\n 0 1\n"])
+def test_no_claim_has_to_agree_with_the_list_of_devices(host, listed, namespace, unhealthy):
+    host.write("/run/sim/uda/namespace_node", listed)
     host.write("/run/sim/uda/udevice", f"udevid 1\n        has used by container, ns id {namespace}\n")
     assert host.check().unhealthy == unhealthy

@@ -63,7 +63,7 @@ def test_waiting_past_the_deadline_still_names_the_job(host):
 
 
 def test_without_root_the_host_is_not_called_idle(root, host):
-    result = host.check(uid=4242)
+    result = host.check(uid=ACCOUNT)
     assert result.unhealthy == {"idle.processes": "unknown"}
     assert "--become" in result.error
     assert "These could not: idle.processes, upgrade.root." in result.error
@@ -73,14 +73,14 @@ def test_a_user_outside_the_drivers_group_is_told_to_join_it(root, host):
     host.sh("echo me:x:4242:4242::/:/bin/sh >>/etc/passwd")
     assert "usermod -aG HwHiAiUser me" in host.check(uid=4242, profile="job").error
     assert host.check(uid=ACCOUNT, profile="health").unhealthy == {}
-    host.answer("npu-smi info", "dcmi module initialize failed. ret is -8005\n", 187)
     assert "usermod -aG HwHiAiUser me" in host.check(uid=4242, profile="health").error
+    host.answer("npu-smi info", "dcmi module initialize failed. ret is -8005\n", 187)
     assert "usermod" not in host.check(uid=ACCOUNT, profile="health").error
 
 
 def test_nor_when_proc_hides_other_users(root, host):
     host.sh("mount -o remount,hidepid=2 /proc")
-    assert "--become" in host.check(uid=4242, select=["idle.processes"]).error
+    assert "--become" in host.check(uid=ACCOUNT, select=["idle.processes"]).error
 
 
 def test_no_engine_is_a_skip(host):
@@ -190,7 +190,7 @@ def test_docker(engines):
         "idle.containers: docker container train was given /dev/davinci2, /dev/davinci_manager",
     ]
     assert "hunter2" not in json.dumps(result["recording"])
-    assert "--become" in host.check(uid=4242).error
+    assert "--become" in host.check(uid=ACCOUNT).error
 
     host.sh(f"kill -KILL {engines.dockerd}")
     orphaned = host.check().says("idle.containers")

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import corpus
+from sim.host import ACCOUNT
 
 LOST = (
     "[    0.500000] [ascend] [ERROR] [drv] [judge 1] <secret-job:77:77> Heartbeat lost! (device_id=3; old_count=1).\n"
@@ -58,7 +59,7 @@ def test_an_old_fault_is_a_warning_and_no_workload_is_recorded(host):
 
 def test_a_closed_log_asks_for_root(root, host):
     host.answer("dmesg", "dmesg: read kernel buffer failed: Operation not permitted\n", 1)
-    assert "--become" in host.check(uid=4242, profile="health").error
+    assert "--become" in host.check(uid=ACCOUNT, profile="health").error
 
 
 def test_a_cleared_log_is_read_from_the_kernels_buffer(host):
@@ -73,3 +74,20 @@ def test_a_fault_that_both_sources_show_is_one_error(host):
     host.answer("dmesg", f"[999999999.0] {line}")
     host.write("/dev/kmsg", f"3,7,999999999000000,-;{line}")
     assert len(host.check(select=["kernel.log"]).errors) == 1
+
+
+def test_the_buffers_later_lines_count_when_dmesg_stops_early(host):
+    lost = "[ascend] [ERROR] [drv] Heartbeat lost! (device_id=1).\n"
+    back = "[ascend] [drv] Half probe finish, probe success. (dev_id=1)\n"
+    host.answer("dmesg", f"[999999999.0] {lost}")
+    host.write("/dev/kmsg", f"3,7,999999999000000,-;{lost}6,8,999999999500000,-;{back}")
+    assert host.check(select=["kernel.log"]).unhealthy == {}
+    host.answer("dmesg", f"[1.0] {lost}")
+    host.write("/dev/kmsg", f"3,7,1000000,-;{lost}3,8,999999999000000,-;{lost}")
+    assert host.check(select=["kernel.log"], kernel_log_hours=0.001).unhealthy == {"kernel.log": "fail"}
+
+
+def test_a_buffer_with_no_record_does_not_hide_dmesg(host):
+    host.answer("dmesg", "[999999999.0] [ascend] [ERROR] [drv] Heartbeat lost! (device_id=1).\n")
+    host.write("/dev/kmsg", "")
+    assert host.check(select=["kernel.log"]).unhealthy == {"kernel.log": "fail"}

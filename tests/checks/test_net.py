@@ -211,3 +211,8 @@ def test_a_replay_knows_nothing_about_another_hccl_port(host):
         return judge(settings, choice.on_the_host(settings), replay)[0].event("net.hccl_port").status
 
     assert (replayed(), replayed(hccl_port=50000)) == ("pass", "unknown")
+
+
+def test_an_optical_report_that_ends_before_its_flags_is_unknown(host):
+    host.port(1, "optical", hccn_output.optical().partition("Rx Los Flag")[0])
+    assert job(host).unhealthy == {"net.optics": "unknown"}

@@ -212,6 +212,13 @@ def test_the_ladder(result, look, done, step, reason):
     )
 
 
+def test_a_chip_that_is_the_processor_gets_no_reset_and_the_reason_says_so():
+    result = sick("chip.health", "80CD8008")
+    board = result._replace(facts=result.facts._replace(model="310B4"))
+    assert ladder.next_rung(board, PLAN, LOOK).step == "reboot"
+    assert "a 310B is only ever rebooted" in ladder.next_rung(board, PLAN._replace(reboot=False), LOOK).reason
+
+
 def test_resets_count_for_six_hours_and_for_each_chip_that_went_down():
     earlier = [Reset(hours * 3600, [hours], [0, 1, 2]) for hours in (0, 1, 2)]
     assert (changes.used_up(earlier, 5.9 * 3600), changes.used_up(earlier, 6.1 * 3600)) == ({0, 1, 2}, set())

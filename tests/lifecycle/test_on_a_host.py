@@ -121,7 +121,7 @@ def test_the_real_dpkg_and_a_reboot_that_npu_smi_does_not_show(make, tmp_path):
     files = [lifecycle.deb_file(tmp_path, "A5", *one) for one in (("driver", "25.7.rc2"), ("firmware", "9.0.0.1"))]
     assert call(host, "install", on_the_host(host, *files)) == {"state": "ended", "result": {}}
     assert [line.split()[0] for line in lifecycle.installs(host)] == ["firmware", "driver"]
-    assert f"waits for a reboot: {files[1].name}" in host.check().says("upgrade.reboot")
+    assert f"waits for a reboot, after installing {files[1].name}" in host.check().says("upgrade.reboot")
     host.sh("/sbin/shutdown")
     assert host.check().status("upgrade.reboot") == "pass"
 

@@ -15,6 +15,7 @@ from sim.namespace import wait_for
 
 COMMAND = "/usr/local/bin/npu-health"
 HOOKS = ["timer", "slurm", "prolog", "npd"]
+A_WAIVER = {"check": "chip.health", "reason": "r", "expires": "2999-01-01"}
 
 
 def call(host, *arguments, program=COMMAND):
@@ -96,6 +97,9 @@ def test_the_command_line(equipped, arguments, status, words):
         ({"waivers": [{"check": "a", "reason": "r", "expires": "soon"}]}, 3, "expected a date such as"),
         ({"waivers": "waivers.yml"}, 3, "waivers is 'waivers.yml', expected a list"),
         ({"waivers": [{"check": "a", "reason": "r", "expires": "2999-99-99"}]}, 3, "expected a date such as"),
+        ({"waivers": [{**A_WAIVER, "subject": " "}]}, 3, "waivers has an entry with an empty 'subject'"),
+        ({"waivers": [{**A_WAIVER, "code": ""}]}, 3, "waivers has an entry with an empty 'code'"),
+        ({"waivers": [{**A_WAIVER, "profiles": []}]}, 3, "waivers has an entry with an empty 'profiles'"),
         ({"severity": {"chip.health": None}}, 3, "expected one of warn, fail"),
         ({"command_timeout": 10**400}, 3, "expected a number from"),
         ({"npu_num": "8"}, 3, "npu_num is '8', expected a whole number"),
@@ -106,6 +110,28 @@ def test_a_configuration_that_is_written_by_hand(equipped, settings, status, wor
     equipped.write("/run/c.json", json.dumps({"format": 1, "settings": settings}))
     got, text = call(equipped, "--config", "/run/c.json")
     assert (got, words in text) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('{"format": 1, "settings": {"npu_num": 9}, "settings": {}}', "has 'settings' twice"),
+        ("[" * 100_000, "is nested too deeply"),
+        ("9" * 5000, "has a number with too many digits"),
+    ],
+    ids=["twice", "deep", "long"],
+)
+def test_a_configuration_that_cannot_be_trusted_is_refused_with_its_cause(equipped, text, words):
+    equipped.write("/run/c.json", text)
+    status, said = call(equipped, "--config", "/run/c.json")
+    assert (status, words in said) == (3, True)
+
+
+def test_a_named_configuration_counts_in_a_replay(equipped):
+    assert call(equipped, "--record", "/run/r.json")[0] == 0
+    equipped.write("/run/c.json", json.dumps({"format": 1, "settings": {"npu_num": 9}}))
+    assert call(equipped, "--replay", "/run/r.json", "--config", "/run/c.json")[0] == 2
+    assert call(equipped, "--replay", "/run/r.json", "--config", "/run/c.json", "--set", "npu_num=8")[0] == 0
 
 
 def test_a_read_only_system_and_a_closed_pipe_show_no_python(equipped):
@@ -125,6 +151,7 @@ def test_my_chips(equipped):
     status, text = call(equipped, "--chips", "4-7")
     assert status == 0
     assert text.endswith(f"Free chips: 4-7\nIn use: 0-2, by pid {pid} (train, user root)\nFaulty: 3\n")
+    assert "Free chips: 4-5\nOther chips that look free: 6-7." in call(equipped, "--chips", "4,5")[1]
     assert call(equipped, "--chips", "4-7", "--profile", "upgrade")[0] == 3
 
 

@@ -6,6 +6,9 @@ status=0
 echo "begin $call" >>/run/sim/calls
 # The real tools hold this node while they run, and must not be taken for a job.
 [ -r /dev/davinci_manager ] && exec 3</dev/davinci_manager
+if [ "${0##*/}" = npu-smi ] && [ -e /dev/davinci_manager ] && [ ! -r /dev/davinci_manager ]; then
+    echo "dcmi module initialize failed. ret is -8005" && exit 187
+fi
 if [ -e /run/sim/is-a5 ]; then
     case "$call" in npu-smi*" -c "*) echo "This device does not support input parameter of -c." && exit 215 ;; esac
 fi

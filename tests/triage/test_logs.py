@@ -161,7 +161,7 @@ def test_a_log_with_nothing_known_says_so_and_its_text_stays_text(tmp_path, lang
 
 def test_paths_with_nothing_to_read_are_refused(tmp_path):
     (tmp_path / "model.bin").write_bytes(b"\x7fELF\0EL0004: ")
-    with pytest.raises(BadSetting, match=r"has no file that can be read; .*model.bin is not text"):
+    with pytest.raises(BadSetting, match=r"has no file that can be read; .*model.bin was not read. Unpack it"):
         answer(tmp_path)
     with pytest.raises(BadSetting, match="nowhere does not exist"):
         answer(tmp_path / "nowhere")

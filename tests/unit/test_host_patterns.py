@@ -41,6 +41,7 @@ def waived(pattern, groups=GROUPS):
         ("10.0.0.[1-3]", "10.0.0.2"),
         ("rack[2-3]", "npu12 NPU15 npu03"),
         ("npu?,!npu5", "npu0 npu1"),
+        ("npu0、npu1", "npu0 npu1"),
         ("npu?，！npu5", "npu0 npu1"),
         (["!npu5", "NPU?"], "npu0 npu1"),
         ("npu*:!npu[0-5,10]:!spare", "NPU15 npu03"),

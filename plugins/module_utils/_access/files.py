@@ -61,13 +61,19 @@ def read(path: str | os.PathLike[str], limit_mib: int) -> bytes:
         raise BadInput(Text("cannot be read: {reason}", reason=error.strerror)) from None
 
 
-def read_json(path: str | os.PathLike[str], limit_mib: int) -> Any:
+def read_json(path: str | os.PathLike[str], limit_mib: int, **how: Any) -> Any:
     content = read(path, limit_mib)
     try:
-        return json.loads(content)
+        return json.loads(content, **how)
     except json.JSONDecodeError as error:
         raise BadInput(
             Text("is not JSON: see line {line}, column {column}", line=error.lineno, column=error.colno)
         ) from None
-    except (ValueError, RecursionError):
+    except UnicodeError:
         raise BadInput(Text("is not JSON in UTF-8")) from None
+    except RecursionError:
+        raise BadInput(Text("is nested too deeply")) from None
+    except BadInput:
+        raise
+    except ValueError:
+        raise BadInput(Text("has a number with too many digits")) from None

@@ -19,6 +19,7 @@ LOST = Text(
     "Look for it in dmesg and power-cycle the host. If it is still missing, have the card reseated or replaced."
 )
 SEE_THE_LOG = Text("See kernel.log: the cause is the host's kernel, and not the card.")
+REBOOT_THE_BOARD = Text("Reboot the host, since this chip is its processor. If the fault returns, open a ticket.")
 TICKET = Text("Take the host out of service and open a ticket with the vendor (npu-health --ticket FILE).")
 NEXT_STEPS = {
     fault_codes.NOTHING: Text("These codes need no action. To continue, waive them or set force_upgrade_npu."),
@@ -112,6 +113,8 @@ def _next_step(chip: Chip, actions: list[Text | None]) -> Text:
     worst = max(filter(None, actions), key=fault_codes.MILDEST_FIRST.index, default=fault_codes.NOTHING)
     if worst == fault_codes.NOTHING and None in actions:
         return Text("Look the code up in the vendor's health management reference, or open a ticket.")
+    if worst == fault_codes.RESET_CHIP and chip.is_the_processor:
+        return REBOOT_THE_BOARD
     if worst == fault_codes.RESET_CHIP:
         return Text(
             "Stop all jobs on the host, because a reset may affect every chip. Then run: {reset_command}",

@@ -13,7 +13,7 @@ from .._model.text import Text, count
 from .._probes import smi, smi_details
 from .._probes.facts import Facts
 from .base import ALWAYS, Findings, check
-from .chip import TICKET
+from .chip import REBOOT_THE_BOARD, TICKET
 
 HCCS_LANES = 4
 
@@ -45,7 +45,12 @@ def ecc(facts: Facts) -> Findings:
     for chip in chips:
         for counts in cards.get(chip.npu, {}).get(chip.chip or 0, []):
             yield from (finding.at(chip.place) for finding in _memory_faults(facts, chip, counts))
-    return Text("no ECC fault on {chips}", chips=count(len(chips), "chip"))
+    if cards and not facts.gaps:
+        for card in sorted({chip.npu for chip in chips} - cards.keys()):
+            message = Text("does not support the ECC query, while other cards do. Its memory was not checked")
+            fix = Text("Compare its model and firmware with those of the other cards.")
+            yield warn(f"NPU {card}", message, fix).at(Place(card))
+    return Text("no ECC fault on {chips}", chips=count(sum(chip.npu in cards for chip in chips), "chip"))
 
 
 def _memory_faults(facts: Facts, chip: Chip, counts: smi_details.Ecc) -> Iterator[Finding]:
@@ -67,9 +72,8 @@ def _memory_faults(facts: Facts, chip: Chip, counts: smi_details.Ecc) -> Iterato
             errors=count(counts.double_bit, "double-bit ECC error"),
             memory=counts.memory,
         )
-        yield Finding(
-            status, chip.label, message, Text("Reset the chip or reboot. If the errors return, open a ticket.")
-        )
+        fix = Text("Reset the chip or reboot. If the errors return, open a ticket.")
+        yield Finding(status, chip.label, message, REBOOT_THE_BOARD if chip.is_the_processor else fix)
     if limits.ecc_single_bit_warn and counts.single_bit >= limits.ecc_single_bit_warn:
         message = Text(
             "has had {errors} in {memory} since boot",

@@ -148,16 +148,16 @@ def reboot(facts: Facts) -> Findings:
     """
     due = facts.get(changes.awaiting_a_reboot)
     if due:  # npu-smi may show the new firmware before it runs
-        message = Text("waits for a reboot: {waiting:;}", waiting=due)
+        message = Text("waits for a reboot, after installing {packages}", packages=due)
         yield fail(Text("an earlier upgrade"), message, Text("Reboot the host first."))
         return Text("")
     board = first_board(facts)
     pairs = {
         Text("driver"): (facts.get(installation.driver_package).get("Version"), running_driver(facts)),
-        Text("firmware"): (facts.get(installation.firmware_package).get("Version"), board.firmware if board else None),
     }
-    if facts.hint(smi.is_system_on_chip):
-        del pairs[Text("firmware")]
+    if not facts.hint(smi.is_system_on_chip):
+        installed = facts.get(installation.firmware_package).get("Version")
+        pairs[Text("firmware")] = (installed, board.firmware if board else None)
     waiting = [
         Text(
             "{what} {installed} is installed but {running} is running", what=what, installed=installed, running=running

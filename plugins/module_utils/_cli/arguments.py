@@ -57,7 +57,9 @@ def parser(say: Say = str) -> Parser:
     add("--replay", Text("check a recording instead of this host"), metavar="FILE")
     add("--ticket", Text("write a ticket for the vendor's support"), metavar="FILE")
     add("--public", Text("with --ticket: leave out names, serial numbers and addresses"), action="store_true")
-    add("--repaired", Text("mark this host as repaired, so that earlier faults no longer count"), metavar="REASON")
+    add(
+        "--repaired", Text("mark this host as repaired, which ends its earlier faults; then check it"), metavar="REASON"
+    )
     add(
         "--logs",
         Text("explain why a job failed, from these log files or folders; - is the standard input"),

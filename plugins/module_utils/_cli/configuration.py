@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections import Counter
 from typing import Any
 
 from .._access import files
@@ -52,7 +53,7 @@ def load(path: str | None) -> dict[str, Any]:
             return {"settings": {}, "is_closed": True}
         path = PUBLIC_FILE
     try:
-        stored = files.read_json(path or FILE, MAX_MIB)
+        stored = files.read_json(path or FILE, MAX_MIB, object_pairs_hook=_with_each_key_once)
         if not isinstance(stored, dict) or stored.get("format") != 1 or not isinstance(stored.get("settings"), dict):
             raise BadInput(Text('is not a configuration of npu.health. It needs "format": 1 and a mapping "settings"'))
         for name in stored.keys() - {"format", "settings", *BESIDE_THE_SETTINGS}:
@@ -66,6 +67,13 @@ def load(path: str | None) -> dict[str, Any]:
         raise BadSetting(path or FILE, error.problem) from None
     except BadSetting as error:
         raise BadSetting(path or FILE, Text("has a bad setting: {text}", text=error.text)) from None
+
+
+def _with_each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, times in Counter(key for key, _value in pairs).items():
+        if times > 1:
+            raise BadInput(Text("has '{key}' twice", key=excerpt(key)))
+    return dict(pairs)
 
 
 def settings_in(given: dict[str, Any]) -> dict[str, Any]:
@@ -133,5 +141,7 @@ def _entry(name: str, given: Any, keys: dict[str, tuple[Any, Option]]) -> dict[s
         value = _checked(f"{name}.{key}", option, given.get(key))
         if default is REQUIRED and not value:
             raise BadSetting(name, Text("has an entry without '{key}'", key=key))
+        if name == "waivers" and (value == [] or not str(value).strip()):  # it would waive more than was meant
+            raise BadSetting(name, Text("has an entry with an empty '{key}'", key=key))
         entry[key] = default if value is None else value
     return {key: value for key, value in entry.items() if value is not None}

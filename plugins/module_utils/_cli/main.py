@@ -45,7 +45,8 @@ def _check(asked: argparse.Namespace, stored: dict[str, Any], language: str) -> 
         return hooks.run(asked.hook, stored, given, asked.textfile)
     if asked.repaired:
         _mark_repaired(asked.repaired, speaker(language))
-    host, options = _replayed(asked.replay, given) if asked.replay else (None, overridden(stored["settings"], given))
+    options = overridden(stored.get("settings", {}), given)
+    host, options = _replayed(asked.replay, options) if asked.replay else (None, options)
     settings = Settings.of(options)
     if "chips" in given and settings.before_upgrade:
         raise BadSetting("--chips", Text("needs the profile job or health, since an upgrade changes every chip"))
@@ -101,8 +102,11 @@ def _explain(asked: argparse.Namespace, say: Say) -> int:
 
 
 def _stored(asked: argparse.Namespace) -> dict[str, Any]:
-    """Only the language counts for what does not look at this host, and a broken file must not stop that."""
-    if not (asked.replay or asked.logs or asked.list or asked.explain):
+    """Only the language counts for what does not look at this host, and a broken file must not stop that.
+
+    A replay also takes the settings of a file that the user has named.
+    """
+    if not ((asked.replay and not asked.config) or asked.logs or asked.list or asked.explain):
         return configuration.load(asked.config)
     with suppress(BadSetting):
         return {"language": configuration.load(asked.config).get("language")}

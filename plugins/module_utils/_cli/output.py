@@ -74,13 +74,14 @@ def _chip_lines(result: HostResult) -> Iterator[str]:
     if not use:
         return
     yield ""
-    free = id_ranges(use["free"]) or Text("none")
+    others = set(use["free"]) - set(result.chosen_chips or use["free"])
+    free = id_ranges(set(use["free"]) - others) or Text("none")
     if use["is_certain"]:
         yield Text("Free chips: {ids}", ids=free)
     else:
         yield Text("Chips that look free, though not all work could be seen: {ids}", ids=free)
-    if result.chosen_chips and not set(use["free"]) <= set(result.chosen_chips):
-        yield Text("Only the chips that you chose were checked in full. Check others with --chips before you use them.")
+    if others:
+        yield Text("Other chips that look free: {ids}. Check them with --chips before use.", ids=id_ranges(others))
     ids_by_holders: dict[tuple[str, ...], list[int]] = {}
     for id, holders in use["in_use"].items():
         ids_by_holders.setdefault(tuple(holders), []).append(int(id))

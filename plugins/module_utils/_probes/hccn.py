@@ -196,8 +196,10 @@ def parse_optics(text: str) -> Optics:
 
     lanes = [key for key in values if re.fullmatch(r"[TR]x Power\d*", key)]
     present = find(r"^present *: *(present|not present)", text)[1] == "present"
-    if (present or any(map(number, lanes))) and "RxPower Low Thres" not in values:
-        raise ValueError  # it is cut short. A cable with no light has this line too, as NA
+    # A cable with no light has its limits as NA. After any other limits come the flags.
+    last_line = "RxPower Low Thres" if number("RxPower Low Thres") is None else "Rx Los Flag"
+    if (present or any(map(number, lanes))) and last_line not in values:
+        raise ValueError  # it is cut short
     powers = [outside(key, f"{key[:2]}Power") for key in lanes]
     flags = [key for key in ("Rx Los Flag", "Tx Los Flag") if re.fullmatch(r"0x0*[1-9a-f]\w*", values.get(key, ""))]
     ratios = [number(key) for key in values if key.startswith("Media SNR")]

@@ -87,6 +87,12 @@ def _digest(output: list[Any]) -> list[Any]:
     return [status, standing(log), excerpt(complaint)]
 
 
+def _digest_of_the_buffer(records: str) -> list[Entry] | None:
+    """None if it has no record at all, as where a container links it to /dev/null."""
+    log = as_dmesg_prints_it(records)
+    return standing(log) if log else None
+
+
 @probe
 def entries(host: Host) -> list[Entry]:
     """Only these lines are kept: the rest of the log is not ours to record."""
@@ -102,10 +108,9 @@ def entries(host: Host) -> list[Entry]:
             Text("fails with exit status {status}: {said}", status=status, said=complaint),
             Text("Run the check on the host itself."),
         )
-    with suppress(Unseen):  # dmesg -C hides lines from dmesg alone
-        buffered = host.ask("kernel_buffer", keep=lambda records: standing(as_dmesg_prints_it(records)))
-        shown = {tuple(entry[:4]) for entry in found}
-        found = [*found, *(entry for entry in buffered if tuple(entry[:4]) not in shown)]
+    with suppress(Unseen):  # it has all that dmesg prints, and also what dmesg -C has hidden
+        buffered = host.ask("kernel_buffer", keep=_digest_of_the_buffer)
+        found = found if buffered is None else buffered
     meanings = {str(meaning): meaning for _pattern, meaning in FAULTS}
     return [Entry(meanings.get(meaning, meaning), *rest) for meaning, *rest in found]
 

@@ -135,12 +135,13 @@ def has_a_claimed_device(text: str) -> bool:
 
 def claims(host: Host) -> list[Claim]:
     text = host.find("read", CLAIMS, changing=True)
-    if not text and host.edition > 2 and host.find("read", DEVICES, keep=has_a_claimed_device, changing=True):
+    found = parse_claims(text or "")
+    if not found and host.edition > 2 and host.find("read", DEVICES, keep=has_a_claimed_device, changing=True):
         message = Text("lists no container, but {path} says that one owns a chip", path=DEVICES)
         raise Unseen(CLAIMS, message, Text("Look at it on the host."))
     if text is None:
         raise NotApplicable(Text("this driver has no {claims}", claims=CLAIMS))
-    return parse_claims(text)
+    return found
 
 
 def listeners(host: Host, first: int, last: int) -> dict[int, int | None]:

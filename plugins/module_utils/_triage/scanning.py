@@ -74,7 +74,8 @@ class Scan:
                 with open(one.path, "rb", opener=_without_waiting) as file:
                     # A log that was cut while it was open begins with a hole.
                     if b"\0" in file.read(512).lstrip(b"\0"):
-                        self._unreadable.append(Text("{path} is not text in UTF-8, and was not read.", path=one.path))
+                        message = Text("{path} was not read. Unpack it, or save it as UTF-8 text.", path=one.path)
+                        self._unreadable.append(message)
                         continue
                     skipped = max(one.size - self._bytes_left, 0)
                     self._is_cut |= bool(skipped)

@@ -18,7 +18,7 @@ from ...module_utils._model.text import Text
 
 Groups = Mapping[str, Sequence[str]]
 
-FULL_WIDTH = str.maketrans("，：！＆", ",:!&")  # noqa: RUF001
+FULL_WIDTH = str.maketrans("，、：！＆", ",,:!&")  # noqa: RUF001
 BRACKET = r"\[[^\[\]]*\]"
 IPV6 = re.compile(
     r"[!&]?(?:~\^?)?(?:[0-9a-f:*?]*::|(?:2[0-9a-f]|f[cde])[0-9a-f]{2}:|(?:[0-9a-f]{1,4}:){7})", re.IGNORECASE

@@ -43,10 +43,8 @@ def next_rung(result: HostResult, plan: Plan, look: Look, done: Collection[str] 
             "chip {ids} has had {most} resets in {hours} hours", ids=id_ranges(used_up), most=MOST_RESETS, hours=HOURS
         )
         return Rung(None, message)
-    # A 310B is its host's processor.
-    may_reset = (
-        result.facts and chip_family(result.facts.model) != "310B" and not {steps.RESET, steps.REBOOT} & set(done)
-    )
+    is_the_processor = result.facts and chip_family(result.facts.model) == "310B"
+    may_reset = not is_the_processor and not {steps.RESET, steps.REBOOT} & set(done)
     if result.facts and may_reset and (codes := _to_reset(result)):
         return _reset(result.facts, codes)
     curable = [check for check, _finding in found if check in A_REBOOT_MAY_END]
@@ -60,7 +58,9 @@ def next_rung(result: HostResult, plan: Plan, look: Look, done: Collection[str] 
         return Rung(steps.REBOOT, Text("a reboot may end its fault in {check}", check=curable[0]))
     if steps.RESET in done:
         return Rung(None, Text("a reset has not cured it, and npu_health_reboot is not set"))
-    return Rung(None, Text("no code calls for a reset, and npu_health_reboot is not set"))
+    if is_the_processor:
+        return Rung(None, Text("a 310B is only ever rebooted, and npu_health_reboot is not set"))
+    return Rung(None, Text("it has no fault code that calls for a reset, and npu_health_reboot is not set"))
 
 
 def _offenders(result: HostResult) -> set[int]:

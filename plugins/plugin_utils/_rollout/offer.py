@@ -75,8 +75,9 @@ def _nothing_fits(offered: Sequence[Package], machine: Machine, target: str | No
     return Refusal(
         message,
         Text(
-            "Offer packages for that chip and architecture, as {formats}. Or leave it out with --limit.",
-            formats=machine.formats,
+            "Offer packages for that chip and architecture, in one of these formats: {formats}. "
+            "Or leave it out with --limit.",
+            formats=[f".{one}" for one in machine.formats],
         ),
     )
 

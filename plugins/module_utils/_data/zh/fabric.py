@@ -78,7 +78,7 @@ TEMPLATES = {
     "{files} could not be read either.": "另有{files}也无法读取。",
     "The logs have very many error lines, so only some of the later ones were read.": "日志中的错误行非常多，因此靠后的只读取了一部分。",
     "{number} more file": "{number}个文件",
-    "{path} is not text in UTF-8, and was not read.": "{path}不是 UTF-8 文本，未读取。",
+    "{path} was not read. Unpack it, or save it as UTF-8 text.": "{path}未读取。请先解压，或另存为 UTF-8 文本。",
     "The logs have no error that npu.health knows.": "日志中没有 npu.health 认识的错误。",
     "Give the job's console output, and the folder ascend/log of every host. Then ask again.": "请提供任务的控制台输出，以及每台主机的 ascend/log 目录，然后重新查询。",
     "Run npu-health on that host, and look there for a process that was killed or is stuck. If the host is healthy, run npu.health.fabric on the job's hosts.": "请在那台主机上运行 npu-health，并查找被杀掉或卡住的进程。如果主机健康，请对任务的各主机运行 npu.health.fabric。",

@@ -14,7 +14,7 @@ TEMPLATES = {
     "This is a dry run, so the mark was not written for {hosts}.": "这是试运行，因此没有为{hosts}写入标记。",
     "The hosts were also compared with {hosts} outside --limit. The oldest of those results is from {time}.": "这些主机还与 --limit 之外的{hosts}做了比较。其中最早的结果来自{time}。",
     "A page for each host, to sign off: {folder}": "每台主机一页验收记录，供签字：{folder}",
-    "mark this host as repaired, so that earlier faults no longer count": "将本主机标记为已修复，此前的故障不再计入",
+    "mark this host as repaired, which ends its earlier faults; then check it": "将本主机标记为已修复，此前的故障不再计入；然后检查本主机",
     "does not go with --hook or --replay": "不能与 --hook 或 --replay 同用",
     "needs root": "需要 root 权限",
     "The host is marked as repaired. The next gate adds that to the history.": "主机已标记为已修复。下一次检查会把它加入历史记录。",
@@ -124,4 +124,5 @@ TEMPLATES = {
     "first seen in slot {slot}, and last on {date}": "首次出现在槽位{slot}，最后一次见于{date}",
     "is no longer retired, since its chips were seen again": "不再是已退役状态，因为又看到了它的芯片",
     "{path} gave no answer in time": "{path}未及时响应",
+    "The history's file {path} {problem}. The index stands in for it.": "历史记录文件{path}{problem}。已改用索引中的内容。",
 }
