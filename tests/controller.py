@@ -16,13 +16,16 @@ from sim.namespace import QUICK_START
 CLONE = Path(__file__).parents[1]
 BIN = Path(os.environ.get("NPU_HEALTH_ANSIBLE_BIN") or Path(sys.executable).parent)
 
+# Looking for results every millisecond takes CPU time from the simulated hosts.
+QUICK_SETTINGS = "[defaults]\ninternal_poll_interval = 0.01\n"
+
 
 class Controller:
     def __init__(self, folder, programs=BIN):
         self.folder = folder
         self.programs = programs
         self.reports = folder / "npu-health-report"
-        (folder / "ansible.cfg").write_text("")
+        (folder / "ansible.cfg").write_text(QUICK_SETTINGS if QUICK_START else "")
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
             "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
@@ -30,6 +33,8 @@ class Controller:
             "PYTHONWARNINGS": "ignore:DSA",
             **QUICK_START,
         }
+        # With this, Python reads a pipelined module one byte at a time.
+        self.environment.pop("PYTHONUNBUFFERED", None)
 
     def run(self, program, *arguments, prefix=(), **environment):
         done = subprocess.run(

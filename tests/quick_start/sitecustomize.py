@@ -5,6 +5,7 @@ and the zip file into which each run packs each module of this checkout.
 """
 
 import _imp
+import atexit
 import builtins
 import gc
 import marshal
@@ -36,6 +37,7 @@ def cached_compile(source, filename, mode, flags=0, dont_inherit=False, *more, *
 
 builtins.compile = cached_compile
 gc.set_threshold(200_000)  # imports make no garbage
+atexit.register(gc.freeze)  # nor does any need collecting at the end
 
 
 def share_packed_modules(kept):

@@ -14,7 +14,7 @@ from plugins.plugin_utils._ansible import site_rules
 
 from . import hccn_output, smi_output
 from .hardware import FAMILIES
-from .namespace import HERE, IS_ROOT, PATH, Namespace, wait_for
+from .namespace import HERE, IS_ROOT, PATH, QUICK_START, Namespace, wait_for
 
 DRIVER = "/usr/local/Ascend/driver"
 PCI = "/sys/bus/pci/devices"
@@ -204,7 +204,8 @@ class SimHost(Namespace):
         wrapper = self.folder / "python"
         wrapper.write_text(f'#!/bin/sh\nexec {shlex.join([*self.enter, str(python)])} "$@"\n')
         wrapper.chmod(0o755)
-        return {"ansible_connection": "local", "ansible_python_interpreter": str(wrapper)}
+        quick = {"ansible_pipelining": True} if QUICK_START else {}  # the tests over ssh have Ansible's default
+        return {"ansible_connection": "local", "ansible_python_interpreter": str(wrapper), **quick}
 
 
 class Result(dict):

@@ -16,6 +16,7 @@ def variables(host, user="root", python="/usr/bin/python3"):
     host.write(
         "/run/sim/sshd_config",
         f"HostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\nUsePAM yes\nSubsystem sftp internal-sftp\n"
+        + ("KexAlgorithms curve25519-sha256\n" if QUICK_START else "")  # the default takes far longer
         + (f"SetEnv {' '.join(map('='.join, QUICK_START.items()))}\n" if QUICK_START and user == "root" else ""),
     )
     host.write(
