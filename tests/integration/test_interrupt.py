@@ -22,7 +22,6 @@ def test_an_interrupted_playbook_leaves_no_tool_on_the_host(sshd, host, controll
         env=controller.environment,
         stdin=subprocess.DEVNULL,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
     ) as playbook:
         try:
             wait_for(lambda: "sleep" in host.programs(), 120)

@@ -47,8 +47,7 @@ def files():
     yield "{tmp_path}/b", "new"
 replace_all(files())
 """
-    heeding = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    assert subprocess.run([sys.executable, "-c", writer], cwd=CLONE, check=False, **heeding).returncode == -number
+    assert subprocess.run([sys.executable, "-c", writer], cwd=CLONE, check=False).returncode == -number
     assert [(tmp_path / name).read_text() for name in "ab"] == ["old", "old"]
 
 

@@ -1,0 +1,1 @@
+"""The invariants of holds. See docs/architecture.md."""
