@@ -41,8 +41,9 @@ class Examination(NamedTuple):
 
 
 def examine(settings: Settings, host: Host, checks: Sequence[Check]) -> Examination:
+    inspection = Inspection(settings, host)  # first, so that a disk that hangs uses up the same deadline
     hold, record = _our_files(settings, host)
-    outcomes = Inspection(settings, host).run(checks)
+    outcomes = inspection.run(checks)
     afterwards = Inspection(settings._replace(deadline=DESCRIBING), host.as_read())
     outcomes = _with_what_root_would_add(outcomes)
     examination = afterwards.peek(lambda facts: _placed(facts, outcomes)) or Examination(outcomes)
